@@ -1,25 +1,43 @@
 """Where the tables' files are: in the warehouse's folder, or in a bucket."""
 
 import contextlib
+import errno
 import os
+import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from footfall.base import objects
+from footfall.store.delta_log import commit_name
 
 # No table can have these names.
 WORK = "work-files"
 _REPLACED = "replaced-files"
 LOG = "_delta_log"
 _FOREIGN_SECONDS = 7 * 86_400
+_LARGE_BYTES = 1 << 20
+_SYNCS_AT_ONCE = 4
+_REQUESTS_AT_ONCE = 8
 
 
 def writer_of(name: str) -> str:
     return name.partition(".")[0].rpartition("-")[2]
+
+
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)
 
 
 @dataclass(frozen=True)
@@ -52,14 +70,34 @@ class Storage:
     def commit_mark(self, table: str, version: int) -> object:
         """Changes if this commit's file is removed or replaced."""
         with contextlib.suppress(FileNotFoundError):
-            return os.stat(f"{self.root}/{table}/{LOG}/{version:020}.json").st_mtime_ns  # noqa: PTH116
+            return os.stat(self.commit_path(table, version)).st_mtime_ns  # noqa: PTH116
         return None
 
-    def require_access(self, table: str) -> None:
-        """Raises `PermissionError` if that is why the table's log cannot be read."""
-        for name in self.names(table, LOG):
-            with contextlib.suppress(FileNotFoundError):
-                (self.root / table / LOG / name).open("rb").close()
+    def commit_path(self, table: str, version: int) -> str:
+        return f"{self.root}/{table}/{LOG}/{commit_name(version)}"
+
+    def read_log(self, table: str, names: Sequence[str]) -> Iterator[bytes]:
+        return (Path(f"{self.root}/{table}/{LOG}/{name}").read_bytes() for name in names)
+
+    def draft_commit(self, table: str, content: bytes) -> str:
+        """Write a file in the table's log that readers pass over. The Delta library names its own drafts so."""
+        (log := self.root / table / LOG).mkdir(parents=True, exist_ok=True)
+        (draft := log / f"_draft#{secrets.randbits(32)}").write_bytes(content)
+        return str(draft)
+
+    def link_commit(self, draft: str, table: str, version: int) -> None:
+        """A link never replaces a file, so of two writers only one succeeds."""
+        os.link(draft, self.commit_path(table, version))
+        Path(draft).unlink()
+
+    def sync(self, paths: Iterable[str]) -> None:
+        """Wait until these files and folders would outlast a power cut. Asked at once, a disk does them together."""
+        paths = list(paths)
+        if len(paths) == 1:
+            _sync(paths[0])
+        else:
+            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+                list(pool.map(_sync, paths))
 
     @contextlib.contextmanager
     def local(self, table: str, name: str) -> Iterator[Path]:
@@ -71,9 +109,10 @@ class Storage:
         shutil.move(self.root / table / name, target)
 
     def publish(self, path: Path) -> None:
-        """Make the file durable: the log must never name data that a power cut loses."""
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
+        """Start a large file on its way to the disk, so that the commit has less to wait for."""
+        if hasattr(os, "posix_fadvise") and path.stat().st_size > _LARGE_BYTES:
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # unwritten pages stay in the cache
 
     def fetch(self, table: str, name: str, target: Path) -> None:
         shutil.copyfile(self.root / table / name, target)
@@ -92,7 +131,7 @@ class Storage:
         for path in self.root.glob("*/*.parquet*"):
             if not is_wanted(path.name) and (grace is None or path.stat().st_mtime <= time.time()):
                 path.unlink()
-        # Delta writes a commit under such a name and then links it into place.
+        # A commit is written under such a name and then linked into place.
         for path in self.root.glob("*/_delta_log/*#*"):
             path.unlink()
 
@@ -121,8 +160,16 @@ class Bucket(Storage):
     def commit_mark(self, table: str, version: int) -> None:
         """Asking would cost every reader a request."""
 
-    def require_access(self, table: str) -> None:
-        self.names(table, LOG)
+    def read_log(self, table: str, names: Sequence[str]) -> Iterator[bytes]:
+        def read(name: str) -> bytes:
+            with objects.filesystem().open_input_stream(self._key(table, f"{LOG}/{name}"), compression=None) as file:
+                return bytes(file.read())
+
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return pool.map(read, names)
+
+    def sync(self, paths: Iterable[str]) -> None:
+        """An object is durable once it is written."""
 
     @contextlib.contextmanager
     def local(self, table: str, name: str) -> Iterator[Path]:

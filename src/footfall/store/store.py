@@ -14,7 +14,6 @@ from pathlib import Path
 
 import msgspec
 import polars as pl
-from deltalake.exceptions import DeltaError
 
 from footfall.base import objects
 from footfall.base.errors import FootfallError, UsageError
@@ -25,8 +24,8 @@ from footfall.store.damage import DamageError
 from footfall.store.journal import FORMAT_VERSION as FORMAT_VERSION
 from footfall.store.journal import Journal
 from footfall.store.snapshot import Cache, Snapshot
-from footfall.store.storage import Bucket, Storage
-from footfall.store.table import Change, Contents, Declared, Table, UnreadableLogError
+from footfall.store.storage import LOG, Bucket, Storage
+from footfall.store.table import Change, Contents, Declared, Draft, Table, UnreadableLogError
 
 LEDGER = "reads"
 SPARE_SETTINGS = f"{FILE_NAME}.spare"  # as they were at the last commit; it also shows that there has been one
@@ -87,7 +86,7 @@ class Store:
                         raise DamageError(self.folder, cause) from error
                     if findings.count(findings[-1]) == 2:
                         self._handles, self._snapshot = {}, None  # a repair may have replaced the logs
-                except (DeltaError, OSError) as error:
+                except OSError as error:
                     if isinstance(self.storage, Bucket):
                         raise objects.failure(self.storage.url, error) from error
                     raise FootfallError(
@@ -100,7 +99,8 @@ class Store:
         with self._mutex:
             snapshot = self.snapshot()
             self._refresh(self._journal.changes)
-            self._apply_shares(snapshot.version)
+            for name, draft in self._drafts(self._journal.changes, snapshot.version).items():
+                self._handle(name).apply(draft)
             if self._glance.has_read:
                 self._glance.stamp_again({file.name for table in snapshot.tables.values() for file in table.files})
             return snapshot
@@ -155,10 +155,17 @@ class Store:
             name: (held.after(changes[name]) if name in changes else held).digest for name, held in contents.items()
         }
         note = Journal(changed_in=changed_in, facts=dict(facts), changes=shares, digests=digests)
-        self._handle(LEDGER).apply(changes[LEDGER], number, msgspec.json.encode(note).decode())
+        drafts = self._drafts(changes, number, msgspec.json.encode(note).decode())
+        self._handle(LEDGER).apply(drafts.pop(LEDGER))
         self._journal = note
-        self._apply_shares(number)
+        self.storage.sync([f"{self.root}/{LEDGER}/{LOG}"])  # or a power cut could leave a share without its decision
+        for name, draft in drafts.items():
+            self._handle(name).apply(draft)
         self._keep_spare_settings()
+        # One at a time, since tables that change together would all be due at once.
+        if long := next((table for table in map(self._handle, changes) if table.is_long), None):
+            with contextlib.suppress(OSError):  # the commit stands
+                long.checkpoint()
 
     def _keep_spare_settings(self) -> None:
         spare = self.folder / SPARE_SETTINGS
@@ -177,10 +184,21 @@ class Store:
         except UnreadableLogError as error:
             raise DamageError(self.folder, str(error)) from error
 
-    def _apply_shares(self, number: int) -> None:
-        for name, change in self._journal.changes.items():
-            if (table := self._handle(name)).applied < number:
-                table.apply(change, number)
+    def _drafts(self, changes: Mapping[str, Change], number: int, note: str | None = None) -> dict[str, Draft]:
+        """The commits that these tables lack. All that they rest on is made durable, in one wait."""
+        drafts = {
+            name: table.draft(change, number, note if name == LEDGER else None)
+            for name, change in changes.items()
+            if (table := self._handle(name)).applied < number
+        }
+        if drafts:
+            paths = [draft.path for draft in drafts.values() if draft.path]
+            paths += [f"{self.root}/{name}/{file.name}" for name in drafts for file in changes[name].add]
+            # The last transaction's shares, because only the latest journal can make up for a lost one.
+            folders = [f"{name}/{LOG}" for name in [LEDGER, *self._journal.changes]] + list(drafts)
+            folders += [".", ".."] if any(self._handle(name).applied < 0 for name in drafts) else []
+            self.storage.sync(paths + [str(self.root / name) for name in folders if (self.root / name).is_dir()])
+        return drafts
 
     def _handle(self, name: str) -> Table:
         if name not in self._handles:

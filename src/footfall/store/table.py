@@ -3,25 +3,30 @@
 import contextlib
 import datetime as dt
 import functools
-import json
 import time
+import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import msgspec
 import polars as pl
-import polars.selectors as cs
-from deltalake import CommitProperties, DeltaTable, Schema, Transaction
-from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
 from footfall.base.errors import FootfallError
-from footfall.store.storage import Bucket, Storage
+from footfall.store import delta_log
+from footfall.store.delta_log import APPLICATION as APPLICATION
+from footfall.store.delta_log import OLDEST_PROTOCOL, Action, Add, CommitInfo, Metadata, Protocol, Remove, Txn
+from footfall.store.delta_types import TIMESTAMP as TIMESTAMP
+from footfall.store.delta_types import delta_schema, is_plain, polars_schema
+from footfall.store.storage import LOG, Bucket, Storage
 
-TIMESTAMP = pl.Datetime("us", "UTC")
-APPLICATION = "footfall"
+if TYPE_CHECKING:
+    from footfall.store.delta_library import Library
+
+CHECKPOINT_COMMITS = 100
 _EPOCH = dt.datetime.fromtimestamp(0, dt.UTC)
+_MICROSECOND = dt.timedelta(microseconds=1)
 # History is not kept: a stream makes several versions a second, and every read and commit lists the whole log.
 _CONFIGURATION = {
     "delta.logRetentionDuration": "interval 1 minute",
@@ -85,7 +90,7 @@ class Contents:
     def after(self, change: Change) -> "Contents":
         removed = set(change.remove)
         kept = () if change.recreate else tuple(file for file in self.files if file.name not in removed)
-        return Contents(_polars_schema(Schema.from_json(change.schema)), kept + change.add)
+        return Contents(polars_schema(change.schema), kept + change.add)
 
     def change_to(self, new: "Contents", times: tuple[str, ...]) -> Change:
         held, wanted = ({file.name for file in contents.files} for contents in (self, new))
@@ -100,80 +105,127 @@ def time_span(files: Iterable[DataFile]) -> tuple[int, int] | None:
     return (min(bounds), max(bounds)) if bounds else None
 
 
-def delta_schema(schema: pl.Schema) -> str:
-    return Schema.from_arrow(schema).to_json()
+@dataclass(frozen=True)
+class Draft:
+    """A commit that no reader sees yet. It is a file at `path`, unless the library is to write it."""
+
+    change: Change
+    actions: list[Action]
+    path: str | None
+
+
+class _Statistics(msgspec.Struct, rename="camel", omit_defaults=True):
+    num_records: int
+    min_values: dict[str, object] = {}
+    max_values: dict[str, object] = {}
 
 
 class Table:
     """A handle that follows one table's log. `applied` is the last transaction that the table holds."""
 
     def __init__(self, storage: Storage, name: str) -> None:
-        self.location = storage.location(name)
         self._storage, self._name = storage, name
-        self._delta: DeltaTable | None
         self._forget()
 
+    def _forget(self) -> None:
+        self.applied, self._checkpoint = -1, -1
+        self._note: str | None = None
+        self._metadata: Metadata | None = None
+        self._protocol: Protocol | None = None
+        self._opened: Library | None = None
+        self._move_to(-1, Contents(pl.Schema()))
+
+    def _move_to(self, version: int, contents: Contents) -> None:
+        self.contents, self._version = contents, version
+        self._mark = self._storage.commit_mark(self._name, version)
+
     def refresh(self) -> None:
-        # A log that was put back or mended does not go on from the version that was read last.
-        if self._delta is not None and self._storage.commit_mark(self._name, self._version) != self._mark:
-            self._forget()
         with self._reading():
-            if self._delta is not None:
-                self._delta.update_incremental()
-            elif self._storage.has_log(self._name):
-                self._delta = DeltaTable(self.location, storage_options=self._storage.options)
-            if self._delta is not None and self._delta.version() != self._version:
-                applied = self._delta.transaction_version(APPLICATION)
-                contents = Contents(_polars_schema(self._delta.schema()), _files(self._delta))
-                self._move_to(self._delta.version(), contents, -1 if applied is None else applied)
+            latest, checkpoint = delta_log.versions(self._storage.names(self._name, LOG))
+            # A log that was put back or mended does not go on from the version that was read last.
+            is_intact = self._storage.commit_mark(self._name, self._version) == self._mark
+            if not is_intact or not checkpoint <= self._version <= latest:
+                self._forget()
+            self._checkpoint = checkpoint
+            if latest == self._version:
+                return
+            files = {file.name: file for file in self.contents.files}
+            if self._version < checkpoint:
+                [summary] = self._storage.read_log(self._name, [delta_log.checkpoint_name(checkpoint)])
+                self._replay(delta_log.decode_checkpoint(summary), files)
+                self._version = checkpoint - 1  # its own commit changes nothing more, but has the note
+            names = [delta_log.commit_name(version) for version in range(self._version + 1, latest + 1)]
+            for commit in self._storage.read_log(self._name, names):
+                self._replay(delta_log.decode(commit), files)
+            if self._metadata is None or self._protocol is None:
+                raise ValueError("the log has no schema")
+            listed = tuple(files[name] for name in sorted(files))
+            self._move_to(latest, Contents(polars_schema(self._metadata.schema_string), listed))
 
     def note(self) -> str | None:
         """The note on the latest commit."""
-        with self._reading():
-            return next(iter(self._delta.history(1))).get(APPLICATION) if self._delta else None
+        return self._note
 
-    def apply(self, change: Change, transaction: int, note: str | None = None) -> None:
-        """Commit on top of the version that was last read, and fail if there is a newer one."""
-        schema = Schema.from_json(change.schema)
+    def draft(self, change: Change, transaction: int, note: str | None = None) -> Draft:
+        """The commit that follows the version that was last read."""
         now = time.time_ns() // 1_000_000
-        adds = [AddAction(f.name, f.size, {}, now, True, _statistics(f, change.times)) for f in change.add]
-        properties = CommitProperties(
-            custom_metadata={APPLICATION: note} if note else None,
-            max_commit_retries=0,
-            app_transactions=[Transaction(APPLICATION, transaction)],
-        )
-        if self._delta is None or change.recreate:
+        is_new = self._metadata is None
+        removed = [file.name for file in self.contents.files] if change.recreate else change.remove
+        actions = [Action(commit_info=CommitInfo(now, "CREATE TABLE" if is_new else "WRITE", {}, note))]
+        actions += [Action(protocol=OLDEST_PROTOCOL)] if is_new else []
+        if self._metadata is None or change.recreate or self._metadata.schema_string != change.schema:
+            held = self._metadata or Metadata(str(uuid.uuid4()), "", now)
+            actions.append(Action(meta_data=Metadata(held.id, change.schema, held.created_time, _CONFIGURATION)))
+        actions += [Action(remove=Remove(name, now)) for name in removed]
+        actions += [Action(add=Add(file.name, file.size, _statistics(file, change.times), now)) for file in change.add]
+        actions.append(Action(txn=Txn(APPLICATION, transaction)))
+        is_simple = self._protocol in (None, OLDEST_PROTOCOL) and is_plain(polars_schema(change.schema))
+        if isinstance(self._storage, Bucket) or not is_simple:
+            return Draft(change, actions, None)
+        return Draft(change, actions, self._storage.draft_commit(self._name, delta_log.encode(actions)))
+
+    def apply(self, draft: Draft) -> None:
+        """Commit, and fail if the log has gone on meanwhile."""
+        version = self._version + 1
+        if draft.path is None:
             (self._storage.root / self._name).mkdir(parents=True, exist_ok=True)
-            mode: Any = "error" if self._delta is None else "overwrite"
-            create_table_with_add_actions(
-                self.location,
-                schema,
-                adds,
-                mode,
-                configuration=_CONFIGURATION,
-                storage_options=self._storage.options,
-                commit_properties=properties,
-            )
-            self._delta = DeltaTable(self.location, storage_options=self._storage.options)
+            self._library().commit(version, draft.actions, draft.change.recreate, self._note)
+            with contextlib.suppress(UnreadableLogError):  # the commit stands, and the next reading will tell
+                self.refresh()
+            self._storage.sync(self._storage.commit_path(self._name, v) for v in range(version, self._version + 1))
         else:
-            # Delta ignores a wider schema that comes with files.
-            known = {field.name for field in self._delta.schema().fields}
-            if new_fields := [field for field in schema.fields if field.name not in known]:
-                # That is a commit of its own, so it repeats the note, for readers that come between the two.
-                earlier = CommitProperties(custom_metadata={APPLICATION: self.note() or ""}) if note else None
-                self._delta.alter.add_columns(new_fields, commit_properties=earlier)
-            removes = [RemoveAction(name, True, now) for name in change.remove]
-            self._delta.create_write_transaction([*adds, *removes], "append", schema, commit_properties=properties)
-            self._delta.update_incremental()
-        self._move_to(self._delta.version(), self.contents.after(change), transaction)
+            self._storage.link_commit(draft.path, self._name, version)
+            self._replay((action for action in draft.actions if not action.add), {})
+            self._move_to(version, self.contents.after(draft.change))
 
-    def _move_to(self, version: int, contents: Contents, applied: int) -> None:
-        self.contents, self.applied, self._version = contents, applied, version
-        self._mark = self._storage.commit_mark(self._name, version)
+    @property
+    def is_long(self) -> bool:
+        """Whether a checkpoint is due."""
+        return self._version - self._checkpoint >= CHECKPOINT_COMMITS
 
-    def _forget(self) -> None:
-        self._delta = None
-        self._move_to(-1, Contents(pl.Schema()), -1)
+    def checkpoint(self) -> None:
+        self._checkpoint = self._version
+        self._library().checkpoint()
+
+    def _library(self) -> "Library":
+        from footfall.store.delta_library import Library
+
+        self._opened = self._opened or Library(self._storage.location(self._name), self._storage.options)
+        return self._opened
+
+    def _replay(self, actions: Iterable[Action], files: dict[str, DataFile]) -> None:
+        self._note = None
+        for action in actions:
+            if action.add:
+                files[action.add.path] = _data_file(action.add)
+            elif action.remove:
+                files.pop(action.remove.path, None)
+            elif action.txn and action.txn.app_id == APPLICATION:
+                self.applied = action.txn.version
+            elif action.commit_info:
+                self._note = action.commit_info.note
+            self._metadata = action.meta_data or self._metadata
+            self._protocol = action.protocol or self._protocol
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -181,40 +233,34 @@ class Table:
             yield
         except BaseException as error:
             self._forget()
-            # Delta raises errors of many kinds for a garbled log, and panics at some.
-            is_failure = isinstance(error, Exception) or type(error).__name__ == "PanicException"
-            if not is_failure or isinstance(error, FootfallError):
+            # A garbled log raises errors of many kinds, and a garbled checkpoint may make Polars panic.
+            is_failure = isinstance(error, Exception | pl.exceptions.PanicException)
+            if not is_failure or isinstance(error, FootfallError | PermissionError):
                 raise
-            if isinstance(self._storage, Bucket) and isinstance(error, OSError):
+            is_missing = isinstance(error, FileNotFoundError)
+            if isinstance(self._storage, Bucket) and isinstance(error, OSError) and not is_missing:
                 raise  # most likely the server cannot be reached
-            self._storage.require_access(self._name)
             raise UnreadableLogError(f"the log of the table {self._name} cannot be read") from error
 
 
-def _polars_schema(schema: Schema) -> pl.Schema:
-    return pl.Schema(schema.to_arrow())
+def _data_file(add: Add) -> DataFile:
+    statistics = msgspec.json.decode(add.stats, type=_Statistics)
+    low, high = min(_times(statistics.min_values), default=None), max(_times(statistics.max_values), default=None)
+    return DataFile(add.path, add.size, statistics.num_records, low, high)
 
 
-def _files(delta: DeltaTable) -> tuple[DataFile, ...]:
-    actions = pl.DataFrame(delta.get_add_actions(flatten=True))
-    if actions.is_empty():
-        return ()
-    unknown = pl.lit(None, pl.Int64)
-    listed = actions.select(
-        "path",
-        "size_bytes",
-        "num_records",
-        low=pl.min_horizontal((cs.starts_with("min.") & cs.datetime()).dt.epoch("us"), unknown),
-        high=pl.max_horizontal((cs.starts_with("max.") & cs.datetime()).dt.epoch("us"), unknown),
-    )
-    return tuple(DataFile(*row) for row in listed.sort("path").iter_rows())
+def _times(bounds: dict[str, object]) -> Iterator[int]:
+    """Another program may have given statistics to other columns."""
+    for bound in bounds.values():
+        with contextlib.suppress(TypeError, ValueError):
+            yield (dt.datetime.fromisoformat(bound) - _EPOCH) // _MICROSECOND  # type: ignore[arg-type]
 
 
 def _statistics(file: DataFile, times: tuple[str, ...]) -> str:
-    statistics: dict[str, Any] = {"numRecords": file.rows}
+    bounds: list[dict[str, object]] = []
     if file.low is not None and file.high is not None:
         # Delta keeps milliseconds, so the bounds are rounded outwards.
-        for key, milliseconds in (("minValues", file.low // 1000), ("maxValues", -(-file.high // 1000))):
+        for milliseconds in (file.low // 1000, -(-file.high // 1000)):
             moment = (_EPOCH + dt.timedelta(milliseconds=milliseconds)).isoformat(timespec="milliseconds")
-            statistics[key] = dict.fromkeys(times, moment.replace("+00:00", "Z"))
-    return json.dumps(statistics)
+            bounds.append(dict.fromkeys(times, moment.replace("+00:00", "Z")))
+    return msgspec.json.encode(_Statistics(file.rows, *bounds)).decode()

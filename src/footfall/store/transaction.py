@@ -8,10 +8,11 @@ from typing import TypeVar
 import polars as pl
 
 from footfall.base.errors import FootfallError
+from footfall.store.delta_types import delta_schema
 from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged, Stager
 from footfall.store.store import LEDGER
-from footfall.store.table import Change, Contents, DataFile, delta_schema
+from footfall.store.table import Change, Contents, DataFile
 
 SMALL_FILE_ROWS = 32_768
 FULL_FILE_ROWS = 500_000
