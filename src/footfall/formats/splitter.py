@@ -5,13 +5,15 @@ piece. A line is accepted only if the fixed text is in place and each value fits
 it alike.
 """
 
+import operator
 import re
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from footfall.base.frames import categorised
 from footfall.formats.fields import role
 from footfall.formats.layout import (
     BARE_HOST,
@@ -33,7 +35,9 @@ _WIDTHS = {"time_local": 26, "time_iso8601": 25}  # the usual ones; typing refus
 # What these patterns accept in the usual case, as characters to look for: that is far cheaper than a regex.
 _USUAL = {USER: '[^ "]*', HOPS: "[^ ]*"}
 _EXCLUDING = re.compile(r"\[\^((?:\\\W|[^\\\]-])+)\]([*+])\??")
-_REST, _AT = pl.col(" rest"), pl.col(" at")
+_PIECE, _REST, _AT = pl.col(" piece"), pl.col(" rest"), pl.col(" at")
+_FITS = " fits"
+_OF_THE_CLIENT = ("peer", "user_id", "host", "forwarded_for")
 
 
 def splittable(layout: Layout) -> bool:
@@ -46,53 +50,87 @@ def splittable(layout: Layout) -> bool:
 
 class Splitter:
     def __init__(self, layout: Layout, has_backslashes: bool) -> None:
-        self._layout, self._has_backslashes = layout, has_backslashes
-        self._separator = _separator(layout)
-        self._times = sum(role(field.name) == "ts" for field in layout.fields)
+        self._layout, self._separator = layout, _separator(layout)
         pieces = _pieces(layout, self._separator)
-        self._names = [f" piece {number}" for number in range(len(pieces))]
-        self._steps: list[list[pl.Expr]] = []  # each needs the columns of those before it
-        self._checks: list[pl.Expr] = []
-        self._texts: dict[int, pl.Expr] = {}  # each field, by its place
-        for name, piece in zip(self._names, pieces, strict=True):
-            self._plan(name, piece, last=name == self._names[-1])
-        self._fits = pl.all_horizontal(self._checks).fill_null(False)
-        self._values = [self._texts[place].alias(name) for place, name in layout.kept.items()]
+        self._cutters = [_Cutter(layout, piece, has_backslashes, last=piece is pieces[-1]) for piece in pieces]
 
     def read(self, lines: Lines) -> pl.DataFrame:
         """`line` and the fields, for the lines that split cleanly."""
-        frame = self._cut_at_separators(lines)
-        for step in self._steps:
-            frame = frame.with_columns(step)
-        return frame.select(self._values).with_row_index("line").filter(frame.select(self._fits).to_series())
+        *pieces, is_whole = self._cut_at_separators(lines)
+        found = [cutter.cut(piece, is_whole) for cutter, piece in zip(self._cutters, pieces, strict=True)]
+        fits = reduce(operator.and_, (each[_FITS] for each in found)).fill_null(False)
+        values = {column.name: column for each in found for column in each}
+        fields = pl.DataFrame([values[name] for name in self._layout.kept.values()]).with_row_index("line")
+        return fields if fits.all() else fields.filter(fits)
 
     def _cut_at_separators(self, lines: Lines) -> pl.DataFrame:
         """The pieces, and whether they make up the whole line: the reader shows a missing piece as an empty one."""
         if not self._separator:
-            return lines.series.to_frame(self._names[0]).with_columns(pl.lit(True).alias(" whole"))
+            return lines.series.to_frame().with_columns(pl.repeat(True, lines.count, eager=True))
         reader = partial(
             pl.read_csv,
             separator=self._separator,
             quote_char=None,
             has_header=False,
-            schema=dict.fromkeys(self._names, pl.String),
+            schema={str(number): pl.String for number in range(len(self._cutters))},
             empty_string_is_null=False,
             truncate_ragged_lines=True,
             missing_columns="insert",
             extra_columns="ignore",
         )
         pieces = lines.read_with(reader)
-        length = pieces.select(pl.sum_horizontal(pl.all().str.len_bytes()) + len(self._names)).to_series()
-        pieces = pieces.with_columns(pl.Series(" whole", length.to_numpy() == np.diff(lines.ends, prepend=0)))
+        length = pieces.select(pl.sum_horizontal(pl.all().str.len_bytes()) + pieces.width).to_series()
+        pieces = pieces.with_columns(pl.Series("whole", length.to_numpy() == np.diff(lines.ends, prepend=0)))
         return pieces.clear() if b"\r" in lines.text else pieces  # it drops a CR that comes before a separator
 
-    def _plan(self, name: str, piece: _Piece, last: bool) -> None:
+
+class _Cutter:
+    """Takes one piece of a line apart."""
+
+    def __init__(self, layout: Layout, piece: _Piece, has_backslashes: bool, last: bool) -> None:
+        self._layout, self._has_backslashes, self._last = layout, has_backslashes, last
+        self._separator = _separator(layout)
+        self._times = sum(role(field.name) == "ts" for field in layout.fields)
+        self._steps: list[list[pl.Expr]] = []  # each needs the columns of those before it
+        self._checks: list[pl.Expr] = []
+        self._texts: dict[int, pl.Expr] = {}  # each field, by its place
+        self._client: _Cutter | None = None
+        if before := _before_time(layout, piece, last):
+            self._client = _Cutter(layout, before, has_backslashes, last=False)
+            self._plan_time(piece[len(before) :])
+        else:
+            self._plan(piece, last)
+        values = [text.alias(layout.kept[place]) for place, text in self._texts.items() if place in layout.kept]
+        self._results = [*values, pl.all_horizontal(self._checks).alias(_FITS)]
+
+    def cut(self, texts: pl.Series, is_whole: pl.Series | None = None) -> pl.DataFrame:
+        """The fields, and whether each line fits."""
+        frame = pl.DataFrame({" piece": texts} | ({" whole": is_whole} if self._last else {}))
+        frame = reduce(pl.DataFrame.with_columns, self._steps, frame)
+        found = frame.select(self._results)
+        if self._client is None:
+            return found
+        coded, distinct = categorised(frame[" client"])
+        clients = self._client.cut(distinct).gather(coded.to_physical())
+        return found.with_columns(*clients.drop(_FITS), found[_FITS] & clients[_FITS])
+
+    def _plan_time(self, piece: _Piece) -> None:
+        (_, opening), (place, _), (_, closing) = piece
+        width = self._width(place)
+        assert isinstance(opening, str) and isinstance(closing, str) and width
+        size = len(opening) + width + len(closing)
+        self._steps.append([_PIECE.str.head(-size).alias(" client"), _PIECE.str.tail(size).alias(" rest")])
+        self._steps.append([_REST.str.slice(len(opening), width).alias(f" {place}")])
+        self._checks += [_REST.str.starts_with(opening), _REST.str.ends_with(closing)]
+        self._checks.append(self._keep(place, pl.col(f" {place}"), closing))
+
+    def _plan(self, piece: _Piece, last: bool) -> None:
         if len(piece) == 1 and not last:
             place, part = piece[0]
-            self._checks.append(pl.col(name) == part if isinstance(part, str) else self._keep(place, pl.col(name), ""))
+            self._checks.append(_PIECE == part if isinstance(part, str) else self._keep(place, _PIECE, ""))
             return
         open_ended = last and self._layout.open_ended
-        rest = pl.col(name)
+        rest = _PIECE
         if len(piece) > 1 and isinstance(suffix := piece[-1][1], str) and not open_ended:
             self._check_now(rest.str.ends_with(suffix))
             rest, piece = self._remaining(rest.str.head(-len(suffix))), piece[:-1]
@@ -196,6 +234,18 @@ class Splitter:
         name = f" check {len(self._checks)}"
         self._steps.append([condition.alias(name)])
         self._checks.append(pl.col(name))
+
+
+def _before_time(layout: Layout, piece: _Piece, last: bool) -> _Piece:
+    """The parts before a piece's closing `[time]`, if they only say who asked. Those repeat, and are cut once each."""
+    parts = [part for _, part in piece]
+    match parts:
+        case [*before, str(opening), Field("time_local", None, False), str(closing)] if not last:
+            fields = [part.name for part in before if isinstance(part, Field)]
+            is_bracketed = opening.endswith("[") and closing.startswith("]")
+            if is_bracketed and all(role(name) in _OF_THE_CLIENT for name in fields):
+                return piece[:-3]
+    return []
 
 
 def _list_mark(pattern: str, after: str, kind: str | None) -> str | None:
