@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 import polars as pl
-from deltalake.exceptions import CommitFailedError, DeltaError
 
 from footfall.base.errors import FootfallError
 from footfall.store import parquet, seals
@@ -89,13 +88,13 @@ class Stager:
     def _failures(self) -> Iterator[None]:
         try:
             yield
-        except (DeltaError, OSError, pl.exceptions.ComputeError) as error:
+        except (OSError, pl.exceptions.ComputeError) as error:
             if said := explanation(error):
                 raise FootfallError(said) from error
             advice = "Check the disk's free space and the folder's permissions"
             if isinstance(self.storage, Bucket):
                 advice = "Check that the bucket exists and that the keys may write to it"
-                if isinstance(error, CommitFailedError):
+                if isinstance(error, FileExistsError):
                     advice = "Another machine may have committed first. Let one write at a time"
             raise FootfallError(
                 f"Cannot write to the warehouse's tables in {self.storage.location()}: {error}. "
