@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 import polars as pl
 import polars.selectors as cs
 
+_SAMPLE_ROWS = 2048
+
 
 def text_column(rows: pl.DataFrame, name: str) -> pl.Series:
     if name in rows:
@@ -24,7 +26,40 @@ def per_category(values: pl.Series, rewrite: Callable[[pl.Series], pl.Series]) -
     coded = values if isinstance(values.dtype, pl.Categorical) else categorised(values)[0]
     texts = texts_of(coded, 0, count_of(coded))
     rewritten = rewrite(texts)
-    return coded if rewritten.equals(texts) else categorised(rewritten)[0].gather(coded.to_physical())
+    return coded if rewritten.equals(texts) else recoded(coded, 0, texts, rewritten).gather(coded.to_physical())
+
+
+def recoded(coded: pl.Series, first: int, texts: pl.Series, rewritten: pl.Series) -> pl.Series:
+    """`rewritten` as a Categorical, given that `texts` are those of `coded` from this number on.
+
+    Numbering a new text is costly, so where most are as they were, those keep their numbers.
+    """
+    changed = rewritten.ne_missing(texts).arg_true()
+    if 2 * len(changed) > len(texts):
+        return categorised(rewritten)[0]
+    numbers = pl.int_range(first, first + len(texts), dtype=pl.UInt32, eager=True)
+    numbers.scatter(changed, rewritten.gather(changed).cast(coded.dtype).to_physical())
+    return numbers.cat.to(coded.dtype).alias(rewritten.name)
+
+
+def repeats(values: pl.Series) -> bool:
+    """Whether a sample shows that enough values repeat to pay for finding the distinct ones."""
+    sample = values.head(_SAMPLE_ROWS).drop_nulls()
+    return sample.n_unique() < 0.8 * len(sample)
+
+
+def for_each_distinct(texts: pl.Series, describe: Callable[[pl.Series], pl.DataFrame]) -> pl.DataFrame:
+    """`describe` gives a row for each text, and one of NULLs for NULL."""
+    if len(texts) < _SAMPLE_ROWS or not repeats(texts):
+        return describe(texts)
+    coded, distinct = categorised(texts)
+    return describe(distinct).gather(coded.to_physical())
+
+
+def run_starts(values: pl.Series) -> pl.Series:
+    """Whether each value differs from the one before it."""
+    starts = values.ne_missing(values.shift())
+    return starts.scatter(0, True) if len(starts) else starts
 
 
 def distinct_of(values: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from footfall.base.errors import UsageError
+from footfall.base.frames import run_starts
 from footfall.base.zones import SteppedZone, machine_zone, offset_at, offset_name, parse_zone
 
 _MINUTE = 60_000_000
@@ -38,9 +39,7 @@ class Sighting(NamedTuple):
 def stated_offsets(texts: pl.Series) -> pl.Series:
     """`utc_offset` for each logged time. A `Z` says how a log is kept and not where the site is, so it gives NULL."""
     # The offset is within the last six bytes, which seldom change from one line to the next.
-    ends = texts.cast(pl.Binary).bin.tail(6)
-    starts = ends.ne_missing(ends.shift())
-    starts = starts.scatter(0, True) if len(starts) else starts
+    starts = run_starts(texts.cast(pl.Binary).bin.tail(6))
     number = pl.col("text").str.extract(_STATED).str.replace(":", "", literal=True).cast(pl.Int16)
     minutes = number - number.sign() * (number.abs() // 100) * 40
     offsets = texts.filter(starts).to_frame("text").select(utc_offset=pl.when(minutes.abs() <= _FARTHEST).then(minutes))

@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 
 import polars as pl
 
+from footfall.base.frames import for_each_distinct, run_starts
 from footfall.base.log_offsets import stated_offsets
 from footfall.formats.log_format import COLUMNS, EXTRA_PREFIX
 from footfall.formats.times import read_times, with_year_first
@@ -89,22 +90,31 @@ def typed(raw: pl.DataFrame, zone: str) -> pl.DataFrame:
     """Columns of `log_format.COLUMNS` from `line` and text fields. `ts` is NULL where the time is unreadable."""
     casts, columns = _plan(tuple(raw.columns))
     rows = raw.with_columns(casts).select(columns)
-    field = "ts" if "ts" in rows.columns else next(name for name in raw.columns if name.startswith(TIME_PREFIX))
-    texts = rows["ts"] if field == "ts" else raw[field]
-    times = read_times(texts, zone, None if field == "ts" else field.removeprefix(TIME_PREFIX))
-    if "msec" in raw.columns:  # which gives the time, but no offset
-        texts = raw.select(pl.coalesce(*(name for name in ZONED_TIMES if name in raw.columns), texts)).to_series()
-    offsets = stated_offsets(texts.set(times.is_null(), None) if times.has_nulls() else texts)
-    rows = rows.with_columns(times, offsets) if offsets.count() else rows.with_columns(times)
-    if "request" in rows.columns:
-        rows = _fill(rows.drop("request"), _split_request(rows.select("request")))
-    if "target" in rows.columns:
-        rows = _split_target(rows)
+    rows = rows.with_columns(_times(raw, rows, zone))
+    match urls := [name for name in ("request", "target") if name in rows.columns]:
+        case [name]:
+            rows = _fill(rows.drop(name), for_each_distinct(rows[name], lambda texts: _split_urls(texts.to_frame())))
+        case [_, _]:
+            rows = _fill(rows.drop(urls), _split_urls(rows.select(urls)))
     if "host" in rows.columns:
         hosts = rows["host"].unique().to_frame().with_columns(_BARE_HOST)
         if not hosts["host"].equals(hosts["bare"]):
             rows = rows.with_columns(rows["host"].replace_strict(hosts["host"], hosts["bare"]))
     return rows
+
+
+def _times(raw: pl.DataFrame, rows: pl.DataFrame, zone: str) -> list[pl.Series]:
+    """`ts`, and `utc_offset` if any is stated."""
+    field = "ts" if "ts" in rows.columns else next(name for name in raw.columns if name.startswith(TIME_PREFIX))
+    texts = rows["ts"] if field == "ts" else raw[field]
+    starts = run_starts(texts)  # neighbours often share their second, so each run of equal texts is read once
+    distinct, runs = texts.filter(starts), starts.cum_sum() - 1
+    times = read_times(distinct, zone, None if field == "ts" else field.removeprefix(TIME_PREFIX))
+    if "msec" in raw.columns:  # which gives the time, but no offset
+        zoned = raw.select(pl.coalesce(*(name for name in ZONED_TIMES if name in raw.columns), texts)).to_series()
+        distinct = zoned.filter(starts)
+    offsets = stated_offsets(distinct.set(times.is_null(), None) if times.has_nulls() else distinct)
+    return [column.gather(runs) for column in ([times, offsets] if offsets.count() else [times])]
 
 
 @lru_cache(maxsize=256)
@@ -191,6 +201,12 @@ _CUT_ABSOLUTE = [
 ]
 _bare = pl.col("host").str.to_lowercase().str.replace(r"^(\[[^\]]*\]|[^:]*):[0-9]*$", "$1")
 _BARE_HOST = present(pl.when(_bare != "_").then(_bare)).alias("bare")  # `_` is nginx's name for any host
+
+
+def _split_urls(urls: pl.DataFrame) -> pl.DataFrame:
+    if "request" in urls.columns:
+        urls = _fill(urls.drop("request"), _split_request(urls.select("request")))
+    return _split_target(urls)
 
 
 def _split_request(requests: pl.DataFrame) -> pl.DataFrame:

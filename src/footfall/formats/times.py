@@ -14,7 +14,6 @@ UTC_TIME = pl.Datetime("us", "UTC")
 _TEXT = pl.col("text")
 # Anything else is a damaged time, and would stretch every chart.
 _PLAUSIBLE = pl.when(pl.col("ts").cast(pl.Int64).is_between(0, 7_258_118_400 * 10**6)).then("ts")  # 1970 to 2200
-_RUN_STARTS = (_TEXT.shift() != _TEXT).fill_null(True)
 
 
 def _strptime(text: pl.Expr, pattern: str, zone: str) -> pl.Expr:
@@ -133,12 +132,9 @@ def _reader(shape: str, zone: str, hour: int) -> pl.Expr:
 
 def read_times(texts: pl.Series, zone: str, pattern: str | None = None) -> pl.Series:
     """UTC times, NULL where unreadable. Without a strftime `pattern`, each text may have any usual form."""
-    # Neighbours often share their second, so each run of equal texts is read once.
     frame = texts.to_frame("text")
-    starts = frame.select(_RUN_STARTS).to_series()
-    runs = frame.filter(starts)
-    times = runs.select(_strptime(_TEXT, pattern, zone)).to_series() if pattern else _any_form(runs, zone)
-    return times.to_frame("ts").select(_PLAUSIBLE).to_series().gather(starts.cum_sum() - 1)
+    times = frame.select(_strptime(_TEXT, pattern, zone)).to_series() if pattern else _any_form(frame, zone)
+    return times.to_frame("ts").select(_PLAUSIBLE).to_series()
 
 
 def _any_form(unread: pl.DataFrame, zone: str) -> pl.Series:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import polars as pl
 
+from footfall.base.frames import repeats
+
 Rewrite = Callable[[pl.Series], pl.Series]
 
 # Unicode reserves these noncharacters for a program's own use.
 CUT, ROW, NAME, END = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 MARKS = f"[{CUT}{ROW}{NAME}{END}]"
-_SAMPLE = 2048
 
 
 def where(values: pl.Series, chosen: pl.Series, rewrite: Rewrite) -> pl.Series:
@@ -25,9 +26,8 @@ def where(values: pl.Series, chosen: pl.Series, rewrite: Rewrite) -> pl.Series:
 
 
 def per_distinct(values: pl.Series, rewrite: Rewrite) -> pl.Series:
-    """Rewrite each distinct value once, if a sample shows that enough of them repeat to pay for finding them."""
-    sample = values.head(_SAMPLE).drop_nulls()
-    if sample.n_unique() >= 0.8 * len(sample):
+    """Rewrite each distinct value once, where that pays."""
+    if not repeats(values):
         sparse = 2 * values.null_count() > len(values)
         return where(values, values.is_not_null(), rewrite) if sparse else rewrite(values)
     distinct = values.unique()
