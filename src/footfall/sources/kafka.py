@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from footfall.base.errors import FootfallError, UsageError
+from footfall.formats.lines import Lines
 from footfall.sources.batch import Piece, Stretch
 from footfall.sources.chunks import CHUNK_BYTES
 from footfall.sources.messages import notice, one_line_each, piece_of
@@ -32,6 +34,7 @@ _DEFAULTS = {
 # The warehouse decides where reading starts, so these are not the operator's to change.
 _FIXED = {
     "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
     "auto.offset.reset": "error",
     "enable.partition.eof": True,  # the only sign of offsets that markers and aborted transactions have taken
     "group.protocol": "classic",
@@ -61,6 +64,26 @@ class Client:
     def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:  # it follows the error that names the cause
             self._cause = error.str()
+
+
+class _Arrivals:
+    """One partition's messages. Each run of them is joined at once, while it is still in the processor's cache."""
+
+    def __init__(self) -> None:
+        self._runs: list[Lines] = []
+        self.offsets = [np.empty(0, np.int64)]
+
+    def add(self, messages: list[Any]) -> int:
+        """Returns their size."""
+        values: list[Any] = list(map(Message.value, messages))
+        self._runs.append(run := one_line_each(values if all(values) else [value or b"" for value in values]))
+        first, last = messages[0].offset(), messages[-1].offset()
+        has_gaps = last - first >= len(messages)
+        self.offsets.append(np.array(list(map(Message.offset, messages))) if has_gaps else np.arange(first, last + 1))
+        return len(run.text)
+
+    def lines(self) -> Lines:
+        return Lines.join(self._runs)
 
 
 class TopicReader:
@@ -105,8 +128,7 @@ class TopicReader:
 
     def read(self, seconds: float) -> list[Piece]:
         """What arrives in this time, or until there is a full batch."""
-        texts: dict[Any, list[bytes]] = collections.defaultdict(list)
-        offsets: dict[Any, list[Any]] = collections.defaultdict(list)
+        arrived: dict[Any, _Arrivals] = collections.defaultdict(_Arrivals)
         size = count = 0
         deadline, self.is_full = time.monotonic() + seconds, False
         while not self.is_full and (left := deadline - time.monotonic()) > 0:
@@ -115,18 +137,14 @@ class TopicReader:
                 return []
             for partition, run in itertools.groupby(messages, Message.partition):
                 alike = list(run)
-                values: list[Any] = list(map(Message.value, alike))
-                values = values if all(values) else [value or b"" for value in values]
-                texts[partition] += values
-                offsets[partition].extend(map(Message.offset, alike))
-                size, count = size + sum(map(len, values)), count + len(alike)
+                size, count = size + arrived[partition].add(alike), count + len(alike)
             self.is_full = size >= CHUNK_BYTES or count >= _BATCH_MESSAGES
-        moved = {*texts, *(partition for partition, end in self._ends.items() if end > self._next.get(partition, end))}
+        moved = {*arrived, *(partition for partition, end in self._ends.items() if end > self._next.get(partition, end))}
         # Offsets start again in a topic that is made anew, so messages count only if its id is still the same.
         if (moved or time.monotonic() - self._checked_at > _CHECK_SECONDS) and self._current_id() != self._topic_id:
             self.is_adrift = True
             return []
-        return [self._piece(partition, texts[partition], offsets[partition]) for partition in sorted(moved)]
+        return [self._piece(partition, arrived[partition]) for partition in sorted(moved)]
 
     def acknowledge(self, stretches: list[Stretch]) -> None:
         """After the warehouse has committed. The group's offsets are only for lag tools, so a failure does no harm."""
@@ -170,12 +188,13 @@ class TopicReader:
         self._sources[partition], self._next[partition] = source, resume
         return notice(Stretch(source, name, start, resume, ""), reason) if reason else None
 
-    def _piece(self, partition: int, texts: list[bytes], offsets: list[int]) -> Piece:
+    def _piece(self, partition: int, arrived: _Arrivals) -> Piece:
         """It has no lines if only markers and aborted messages were passed, but the position moves all the same."""
         name, start = f"{self.topic}/{partition}", self._next[partition]
-        self._next[partition] = end = max(offsets[-1] + 1 if offsets else 0, self._ends.get(partition, 0))
+        offsets = np.concatenate(arrived.offsets)
+        self._next[partition] = end = max(int(offsets[-1]) + 1 if len(offsets) else 0, self._ends.get(partition, 0))
         stretch = Stretch(self._sources[partition], name, start, end, "")
-        return piece_of(stretch, one_line_each(texts), pl.Series(offsets, dtype=pl.Int64), self._encoding)
+        return piece_of(stretch, arrived.lines(), pl.Series(offsets), self._encoding)
 
     def _without_errors(self, messages: list[Any]) -> list[Any]:
         if not any(map(Message.error, messages)):

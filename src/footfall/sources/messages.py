@@ -12,9 +12,8 @@ from footfall.sources.batch import Piece, Stretch
 
 def one_line_each(messages: Sequence[bytes]) -> Lines:
     """A line end inside a message becomes a space, or a client could forge a whole line in its request's body."""
-    lines = Lines(b"\n".join([*messages, b""]))
-    if lines.count == len(messages):
-        return lines
+    if b"\n" not in b"".join(messages):  # quicker than counting, which would also give up the interpreter's lock
+        return Lines(b"\n".join([*messages, b""]), len(messages))
     bare = map(bytes.rstrip, messages, itertools.repeat(b"\r\n"))
     return Lines(b"\n".join([*map(bytes.replace, bare, itertools.repeat(b"\n"), itertools.repeat(b" ")), b""]))
 
