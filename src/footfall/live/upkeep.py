@@ -30,7 +30,7 @@ class Compacting(Task):
         self._process.cpu_percent()
 
     def step(self) -> bool:
-        self._writer.sweep_if_due()
+        self._writer.sweep_beside_commits()
         is_rushed = self._process.cpu_percent() > 50 * (os.cpu_count() or 1)  # since the last step ended
         for table in FED_TABLES:
             self._merge(table, _MERGE_IN_A_RUSH_AT if is_rushed else _MERGE_AT)

@@ -5,6 +5,7 @@ not been written to, so a reader needs only a `stat`. `footfall check` reads eve
 """
 
 import contextlib
+import functools
 import os
 import re
 import zlib
@@ -78,6 +79,7 @@ class Glance:
         return bool(self._read)
 
 
+@functools.lru_cache(1 << 14)
 def _time_of(name: str) -> int | None:
     """Just before the file was made, and even, which is all that some file systems can store."""
     sealed = _SEALED.match(name)

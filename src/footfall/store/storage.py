@@ -29,6 +29,13 @@ def writer_of(name: str) -> str:
     return name.partition(".")[0].rpartition("-")[2]
 
 
+def delete_expired(paths: Iterable[str], ignore_grace: bool = False) -> None:
+    for path in map(Path, paths):
+        with contextlib.suppress(FileNotFoundError):
+            if ignore_grace or path.stat().st_mtime <= time.time():
+                path.unlink()
+
+
 def _sync(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -126,11 +133,18 @@ class Storage:
         for name in names:
             os.utime(self.root / table / name, (expiry, expiry))
 
+    def data_files(self) -> dict[str, str]:
+        """The path of each under `root`, by its name."""
+        return {
+            name: f"{folder}/{name}"
+            for folder in self.root.glob("*/")
+            for name in Storage(self.root).names(folder.name)
+            if ".parquet" in name
+        }
+
     def sweep(self, is_wanted: Callable[[str], bool], ended: Collection[str], grace: float | None) -> None:
         """Delete unwanted files; with a `grace`, only once it is over. `ended` are ids of this folder's writers."""
-        for path in self.root.glob("*/*.parquet*"):
-            if not is_wanted(path.name) and (grace is None or path.stat().st_mtime <= time.time()):
-                path.unlink()
+        delete_expired((path for name, path in self.data_files().items() if not is_wanted(name)), grace is None)
         # A commit is written under such a name and then linked into place.
         for path in self.root.glob("*/_delta_log/*#*"):
             path.unlink()

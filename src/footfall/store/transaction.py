@@ -29,6 +29,7 @@ class Transaction:
         self.snapshot = before
         self.facts = dict(before.facts)
         self.dropped: set[str] = set()
+        self.merges_below: dict[str, int] = {}  # rows, for tables whose larger files are merged elsewhere
         self._recreated: set[str] = set()
         self._superseded: list[tuple[str, DataFile]] = []
 
@@ -121,7 +122,7 @@ class Transaction:
         """Merge files of like size, so that a row is rewritten only a few times however small the commits are."""
         by_size = collections.defaultdict(list)
         for file in self.snapshot.tables[table].files:
-            if file.rows < SMALL_FILE_ROWS:
+            if file.rows < self.merges_below.get(table, SMALL_FILE_ROWS):
                 by_size[file.rows.bit_length() // 3].append(file)
         for files in by_size.values():
             if len(files) >= _MERGE_AT:

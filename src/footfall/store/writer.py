@@ -1,9 +1,10 @@
 """Committing staged files, and removing those that nobody needs any more."""
 
 import contextlib
+import itertools
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 from footfall.base.errors import FootfallError
 from footfall.base.files import close_to_others
 from footfall.store.staging import Stager
-from footfall.store.storage import writer_of
+from footfall.store.storage import Bucket, delete_expired, writer_of
 from footfall.store.store import Store
 from footfall.store.store import StoreSettings as StoreSettings
 from footfall.store.transaction import Transaction
@@ -40,6 +41,7 @@ class Writer(Stager):
         self.store = store
         self.settings = settings
         self.locks = store.folder / LOCKS
+        self.merges_below: dict[str, int] = {}  # for each of its transactions
         self._running = FileLock(self.locks / f"writer-{self.id}", thread_local=False)
         self._ended = {self.id}  # what it has not staged itself is left over, as is all of a dead writer
         self._swept = time.monotonic()
@@ -73,6 +75,7 @@ class Writer(Stager):
         """Commits when the block ends without an error. Other writers wait, so stage large files beforehand."""
         with self.exclusive(), self._failures():
             transaction = Transaction(self, self.store.recover())
+            transaction.merges_below |= self.merges_below
             yield transaction
             if changes := transaction.finish():
                 for table in changes.keys() & transaction.before.tables.keys():
@@ -80,24 +83,36 @@ class Writer(Stager):
                     self.storage.retire(table, names, 60 * self.settings.grace_minutes)
                 self.store.commit(changes, transaction.dropped, transaction.facts)
                 self._staged -= {file.name for change in changes.values() for file in change.add}
-        self.sweep_if_due()
-
-    def sweep_if_due(self) -> None:
-        if time.monotonic() - self._swept > _SWEEP_SECONDS:
+        if time.monotonic() - self._swept > 2 * _SWEEP_SECONDS:
             self.sweep()
 
     def sweep(self, ignore_grace: bool = False) -> None:
         """Delete replaced files after their grace period, and whatever writers that have ended left behind."""
         self._swept = time.monotonic()
         with self.exclusive(), self._failures():
-            others = self._running_writers() - {self.id}
-            used = {file.name for table in self.store.snapshot().tables.values() for file in table.files}
-            self.storage.sweep(
-                lambda name: name in used or name in self._staged or writer_of(name) in others,
-                self._ended,
-                None if ignore_grace else 60 * self.settings.grace_minutes,
-            )
+            self.storage.sweep(self._wanted(), self._ended, None if ignore_grace else 60 * self.settings.grace_minutes)
             self.store.recover()  # last, because it may need the space that was just freed
+
+    def sweep_beside_commits(self) -> None:
+        """Sweep if that is due, but hold the lock only to decide. A file that is unwanted then stays so."""
+        if time.monotonic() - self._swept < _SWEEP_SECONDS:
+            return
+        if isinstance(self.storage, Bucket):
+            self.sweep()
+            return
+        self._swept = time.monotonic()
+        with self._failures():
+            files = self.storage.data_files()
+            with self.exclusive():
+                unwanted = list(itertools.filterfalse(self._wanted(), files))
+                self.store.recover()
+            delete_expired(files[name] for name in unwanted)
+
+    def _wanted(self) -> Callable[[str], bool]:
+        """The caller holds the lock."""
+        others = self._running_writers() - {self.id}
+        used = {file.name for table in self.store.snapshot().tables.values() for file in table.files}
+        return lambda name: name in used or name in self._staged or writer_of(name) in others
 
     def _close_to_others(self) -> None:
         """Logs are seldom open to every user. A folder that has other uses stays as it is, and its tables close."""
