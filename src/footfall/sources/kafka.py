@@ -139,10 +139,8 @@ class TopicReader:
                 alike = list(run)
                 size, count = size + arrived[partition].add(alike), count + len(alike)
             self.is_full = size >= CHUNK_BYTES or count >= _BATCH_MESSAGES
-        moved = {
-            *arrived,
-            *(partition for partition, end in self._ends.items() if end > self._next.get(partition, end)),
-        }
+        passed = (partition for partition, end in self._ends.items() if end > self._next.get(partition, end))
+        moved = {*arrived, *passed}
         # Offsets start again in a topic that is made anew, so messages count only if its id is still the same.
         if (moved or time.monotonic() - self._checked_at > _CHECK_SECONDS) and self._current_id() != self._topic_id:
             self.is_adrift = True
