@@ -1,16 +1,19 @@
 """The store writes and reads Delta logs itself. The Delta library is the independent judge of both."""
 
 import datetime as dt
+import json
 import os
 import random
 from decimal import Decimal
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, QueryBuilder
 
 from footfall.model.schema import TABLES
+from footfall.store.damage import DamageError
 from footfall.store.store import Store
 from footfall.store.table import CHECKPOINT_COMMITS, Declared
 from footfall.store.writer import StoreSettings, Writer
@@ -87,6 +90,70 @@ def test_a_column_of_any_type_is_read_alike(writer, tmp_path, value, added_in):
             transaction.append("t", rows(number, **({"v": value} if number >= added_in else {})))
     expected = [None] * added_in + [value] * (3 - added_in)
     assert stored(Store(tmp_path, DECLARED))["v"].to_list() == by_the_library(tmp_path)["v"].to_list() == expected
+
+
+def commit_by_hand(table, *actions):
+    (table / "_delta_log" / f"{3:020}.json").write_text("".join(json.dumps(action) + "\n" for action in actions))
+
+
+def checkpoint(table, parts=None, keeps_commits=False):
+    DeltaTable(table).create_checkpoint()
+    [whole] = table.glob("_delta_log/*.checkpoint.parquet")
+    if parts:
+        actions = pq.read_table(whole)
+        for part in range(parts):
+            name = whole.with_suffix(f".{part + 1:010}.{parts:010}.parquet")
+            pq.write_table(actions.take(list(range(part, len(actions), parts))), name)
+        whole.unlink()
+        whole.with_name("_last_checkpoint").unlink()
+    for commit in [] if keeps_commits else sorted(table.glob("_delta_log/*.json"))[:-1]:
+        commit.unlink()
+
+
+def protocol(reader, writer, *features):
+    named = {"readerFeatures": features, "writerFeatures": features} if features else {}
+    return lambda table: commit_by_hand(
+        table, {"protocol": {"minReaderVersion": reader, "minWriterVersion": writer, **named}}
+    )
+
+
+HARMLESS = {
+    "a checkpoint": checkpoint,
+    "a checkpoint in parts": lambda table: checkpoint(table, 2, keeps_commits=True),
+    "a property": lambda table: DeltaTable(table).alter.set_table_properties({"delta.checkpointInterval": "7"}),
+    "a constraint": lambda table: DeltaTable(table).alter.add_constraint({"positive": "n >= 0"}),
+    "an unknown action": lambda table: commit_by_hand(table, {"commitInfo": {"x": [1]}}, {"novelty": {"x": 1}}),
+    "another program's position": lambda table: commit_by_hand(table, {"txn": {"appId": "other", "version": 99}}),
+}
+REFUSED = {
+    "only a checkpoint in parts": lambda table: checkpoint(table, 2),
+    "rows": lambda table: rows(9).write_delta(table, mode="append"),
+    "a deletion": lambda table: DeltaTable(table).delete("n = 1"),
+    "compaction": lambda table: DeltaTable(table).optimize.compact(),
+    "column mapping": protocol(2, 5),
+    "deletion vectors": protocol(3, 7, "deletionVectors"),
+    "a future protocol": protocol(4, 8),
+}
+
+
+@pytest.mark.parametrize("deed", HARMLESS | REFUSED)
+def test_a_log_that_another_program_changed_is_read_right_or_refused(tmp_path, deed):
+    def append(number):
+        with Writer(Store(tmp_path, DECLARED), StoreSettings()) as writer, writer.transaction() as transaction:
+            transaction.append("t", rows(number))
+
+    (tmp_path / "footfall.toml").touch()
+    for number in range(3):
+        append(number)
+    (HARMLESS | REFUSED)[deed](tmp_path / "tables" / "t")
+    if deed in REFUSED:
+        with pytest.raises(DamageError, match="check --repair"):
+            Store(tmp_path, DECLARED).snapshot()
+    else:
+        append(3)
+        assert (
+            stored(Store(tmp_path, DECLARED))["n"].to_list() == by_the_library(tmp_path)["n"].to_list() == [0, 1, 2, 3]
+        )
 
 
 def test_nothing_is_named_before_it_would_outlast_a_power_cut(writer, tmp_path, monkeypatch):

@@ -55,11 +55,15 @@ class Library:
             delta.create_write_transaction([*adds, *removes], "append", schema, commit_properties=properties)
 
     def checkpoint(self) -> None:
-        """Sum the log up, and delete the commits that are no longer needed."""
         with _translated():
-            delta = DeltaTable(self._location, storage_options=self._options)
-            delta.create_checkpoint()
-            delta.cleanup_metadata()
+            self._delta = DeltaTable(self._location, storage_options=self._options)
+            self._delta.create_checkpoint()
+
+    def delete_old_commits(self) -> None:
+        """After `checkpoint`."""
+        assert self._delta is not None
+        with _translated():
+            self._delta.cleanup_metadata()
 
     def _at(self, version: int) -> DeltaTable:
         if self._delta is None:

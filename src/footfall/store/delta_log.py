@@ -46,6 +46,14 @@ class Metadata(_Fields, frozen=True):
 class Protocol(_Fields, frozen=True):
     min_reader_version: int
     min_writer_version: int
+    reader_features: Any = msgspec.UNSET
+
+    @property
+    def is_understood(self) -> bool:
+        """Other features change what a log means: deletion vectors, for one, hide rows of a file."""
+        return self.min_reader_version == 1 or (
+            self.min_reader_version == 3 and set(self.reader_features or ()) <= {"timestampNtz"}
+        )
 
 
 class Txn(_Fields, frozen=True):
@@ -84,7 +92,10 @@ def checkpoint_name(version: int) -> str:
 
 
 def versions(names: Iterable[str]) -> tuple[int, int]:
-    """Those of the latest commit and the latest checkpoint among a log's files, or -1."""
+    """Those of the latest commit and the latest checkpoint among a log's files, or -1.
+
+    Other kinds of checkpoint are passed over. If commits before one are gone, the log is then found to have a gap.
+    """
     latest = -1
     for name in sorted(names, reverse=True):
         if entry := _ENTRY.fullmatch(name):

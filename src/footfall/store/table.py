@@ -157,8 +157,8 @@ class Table:
             names = [delta_log.commit_name(version) for version in range(self._version + 1, latest + 1)]
             for commit in self._storage.read_log(self._name, names):
                 self._replay(delta_log.decode(commit), files)
-            if self._metadata is None or self._protocol is None:
-                raise ValueError("the log has no schema")
+            if self._metadata is None or self._protocol is None or not self._protocol.is_understood:
+                raise ValueError("the log has no schema, or another program has turned on a feature")
             listed = tuple(files[name] for name in sorted(files))
             self._move_to(latest, Contents(polars_schema(self._metadata.schema_string), listed))
 
@@ -179,8 +179,8 @@ class Table:
         actions += [Action(remove=Remove(name, now)) for name in removed]
         actions += [Action(add=Add(file.name, file.size, _statistics(file, change.times), now)) for file in change.add]
         actions.append(Action(txn=Txn(APPLICATION, transaction)))
-        is_simple = self._protocol in (None, OLDEST_PROTOCOL) and is_plain(polars_schema(change.schema))
-        if isinstance(self._storage, Bucket) or not is_simple:
+        has_features = (self._protocol or OLDEST_PROTOCOL).min_writer_version > OLDEST_PROTOCOL.min_writer_version
+        if isinstance(self._storage, Bucket) or has_features or not is_plain(polars_schema(change.schema)):
             return Draft(change, actions, None)
         return Draft(change, actions, self._storage.draft_commit(self._name, delta_log.encode(actions)))
 
@@ -206,6 +206,9 @@ class Table:
     def checkpoint(self) -> None:
         self._checkpoint = self._version
         self._library().checkpoint()
+        log = f"{self._storage.root}/{self._name}/{LOG}"
+        self._storage.sync([f"{log}/{delta_log.checkpoint_name(self._version)}", log])  # before what it sums up goes
+        self._library().delete_old_commits()
 
     def _library(self) -> "Library":
         from footfall.store.delta_library import Library
