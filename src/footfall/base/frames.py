@@ -21,25 +21,29 @@ def categorised(values: pl.Series) -> tuple[pl.Series, pl.Series]:
     return coded, texts_of(coded, 0, count_of(coded))
 
 
+def with_dictionary(values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """As `categorised`, but a Categorical stays as it is. Some of its texts may be those of no value."""
+    if isinstance(values.dtype, pl.Categorical):
+        return values, texts_of(values, 0, count_of(values))
+    return categorised(values)
+
+
 def per_category(values: pl.Series, rewrite: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """The values as a Categorical, with each distinct one rewritten once."""
-    coded = values if isinstance(values.dtype, pl.Categorical) else categorised(values)[0]
-    texts = texts_of(coded, 0, count_of(coded))
-    rewritten = rewrite(texts)
-    return coded if rewritten.equals(texts) else recoded(coded, 0, texts, rewritten).gather(coded.to_physical())
+    """The values as a Categorical, with each distinct one rewritten once. No other thread may use their type."""
+    coded, texts = with_dictionary(values)
+    return with_texts(coded, texts, rewrite(texts))
 
 
-def recoded(coded: pl.Series, first: int, texts: pl.Series, rewritten: pl.Series) -> pl.Series:
-    """`rewritten` as a Categorical, given that `texts` are those of `coded` from this number on.
+def with_texts(coded: pl.Series, texts: pl.Series, rewritten: pl.Series) -> pl.Series:
+    """A Categorical with each of its texts replaced. No other thread may use its type, which gains the new ones.
 
-    Numbering a new text is costly, so where most are as they were, those keep their numbers.
+    Numbering a new text is costly, so only those that change get a new number.
     """
-    changed = rewritten.ne_missing(texts).arg_true()
-    if 2 * len(changed) > len(texts):
-        return categorised(rewritten)[0]
-    numbers = pl.int_range(first, first + len(texts), dtype=pl.UInt32, eager=True)
+    if (changed := rewritten.ne_missing(texts).arg_true()).is_empty():
+        return coded
+    numbers = pl.int_range(len(texts), dtype=pl.UInt32, eager=True)
     numbers.scatter(changed, rewritten.gather(changed).cast(coded.dtype).to_physical())
-    return numbers.cat.to(coded.dtype).alias(rewritten.name)
+    return numbers.gather(coded.to_physical()).cat.to(coded.dtype).alias(coded.name)
 
 
 def repeats(values: pl.Series) -> bool:

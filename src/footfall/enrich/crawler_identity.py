@@ -1,5 +1,6 @@
 """Whether a hit comes from the crawler that its agent names, by the ranges that the crawler's operator publishes."""
 
+import collections
 import datetime as dt
 import functools
 import re
@@ -74,10 +75,13 @@ class CrawlerCheck:
     def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
         codes = rows.select(pl.when(pl.col("bot_name").is_not_null()).then(pl.lit(_UNCHECKED, pl.UInt8))).to_series()
         bots = rows.select("ts", "ip", "bot_name").with_row_index().drop_nulls()
+        names: dict[Operator, list[str]] = collections.defaultdict(list)
         for name in bots["bot_name"].unique():
             if (operator := operator_of(name)) and operator.lists:
-                own = bots.filter(pl.col("bot_name") == name)
-                codes.scatter(own["index"], self._codes(operator, own))
+                names[operator].append(name)
+        for operator, its_names in names.items():
+            own = bots.filter(pl.col("bot_name").is_in(its_names))
+            codes.scatter(own["index"], self._codes(operator, own))
         return rows.with_columns(_STATUSES.gather(codes))
 
     def _codes(self, operator: Operator, hits: pl.DataFrame) -> pl.Series:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from footfall.base.frames import categorised, text_column
+from footfall.base.frames import categorised, text_column, with_texts
 from footfall.base.settings import SessionSettings, Settings
 from footfall.enrich.channels import with_campaign_channels
 from footfall.enrich.clients import describe_agents
 from footfall.enrich.crawler_identity import CrawlerCheck
-from footfall.enrich.kinds import classify, is_app, path_shapes
+from footfall.enrich.kinds import SHAPE_COLUMNS, classify, is_app, path_shapes
 from footfall.enrich.masking import Masker
 from footfall.enrich.memo import Memo
 from footfall.enrich.places import Places
@@ -21,10 +21,14 @@ from footfall.enrich.sites import SitePlacer
 from footfall.model.sites import CLIENT, SALT
 
 _CLIENT = ("ip", "user_agent", "agent_digest")
+_ORIGIN = " origin"
 
 
 class Enricher:
-    """Each step adds columns to a frame. What they add is masked already, once per distinct value."""
+    """Each step adds columns to a frame. What they add is masked already, once per distinct value.
+
+    `locate` and the `describe_` steps need no other step, and give only their own columns.
+    """
 
     def __init__(
         self, settings: Settings, key: bytes, masker: Masker, hosts: Sequence[str], sites_apart: bool | None = None
@@ -35,7 +39,7 @@ class Enricher:
         self.locate = Locator(settings, masker, Places(settings.geo_files))
         self.check_crawlers = CrawlerCheck(settings)
         self._keyed = hashlib.blake2s(key=key, person=b"visitor", digest_size=8)
-        self._by_path = Memo(lambda paths: path_shapes(paths).with_columns(masked_path=masker.text(paths)))
+        self._by_path = Memo(self._describe_paths)
         self._by_agent = Memo(self._describe_agents)
         self._by_cookie = Memo(self._describe_cookies)
         self._by_identity = Memo(lambda identities: self._digests(identities).to_frame("visitor_id"))
@@ -43,14 +47,26 @@ class Enricher:
         self._by_origin = Memo(lambda origins: self._describe_origins(origins, hosts))
         self._by_foreign_origin = Memo(lambda origins: self._describe_origins(origins, ()))
 
-    def classify_request(self, rows: pl.DataFrame) -> pl.DataFrame:
-        paths = self._by_path(text_column(rows, "path"))
-        return rows.with_columns(*classify(rows, paths), paths["masked_path"])
+    def describe_path(self, rows: pl.DataFrame) -> pl.DataFrame:
+        coded, paths = categorised(text_column(rows, "path"))
+        described = self._by_path(paths)
+        masked = with_texts(coded, paths, described["masked"].cast(pl.String).fill_null(paths))
+        return described.select(SHAPE_COLUMNS).gather(coded.to_physical()).with_columns(masked_path=masked)
 
     def describe_client(self, rows: pl.DataFrame) -> pl.DataFrame:
         described = self._by_agent(text_column(rows, "user_agent"))
         # A missing agent is no evidence: some proxies log a dash for every one.
-        return rows.with_columns(described.with_columns(pl.col("is_bot").fill_null(False)))
+        return described.with_columns(pl.col("is_bot").fill_null(False))
+
+    def describe_referrer(self, rows: pl.DataFrame) -> pl.DataFrame:
+        # Too many are new for a memo to pay, but a page's assets share theirs.
+        coded, referrers = categorised(text_column(rows, "referrer"))
+        origins = categorised(origins_of(referrers.extend_constant(None, 1)))[0]  # the last stands for none
+        origins = origins.gather(coded.to_physical().fill_null(len(referrers))).to_frame(_ORIGIN)
+        return origins.with_columns(coded) if "referrer" in rows else origins
+
+    def classify_request(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.with_columns(classify(rows, rows.select(SHAPE_COLUMNS))).drop(SHAPE_COLUMNS)
 
     def read_cookies(self, rows: pl.DataFrame) -> pl.DataFrame:
         if "cookie" not in rows:
@@ -81,12 +97,8 @@ class Enricher:
         return pairs.replace_strict(pairs.gather(firsts), ids).alias("visitor_id")
 
     def classify_referrer(self, rows: pl.DataFrame) -> pl.DataFrame:
-        # Too many are new for a memo to pay, but a page's assets share theirs. The last text stands for none.
-        referrers, distinct = categorised(text_column(rows, "referrer"))
-        origins = origins_of(distinct.extend_constant(None, 1))
-        places = referrers.to_physical().fill_null(len(distinct))
-        described = self._by_origin(origins).gather(places)
-        rows = rows.with_columns(referrers) if "referrer" in rows else rows
+        origins = (rows if _ORIGIN in rows else self.describe_referrer(rows))[_ORIGIN]
+        rows, described = rows.drop(_ORIGIN, strict=False), self._by_origin(origins)
         if "host" not in rows or rows["host"].null_count() == rows.height:
             return rows.with_columns(described.drop("referrer_host"))
         site, origin = (column.cast(pl.String).str.strip_prefix("www.") for column in (rows["host"], described[:, 0]))
@@ -95,7 +107,7 @@ class Enricher:
         if "site_salt" not in rows or not rows["site_salt"].count():
             return rows
         # The hosts that were guessed for the warehouse are those of all its sites.
-        foreign = self._by_foreign_origin(origins).gather(places)
+        foreign = self._by_foreign_origin(origins)
         is_own = self.place_on_site.refers_to_itself(rows["host"], foreign["referrer_host"])
         apart: dict[str, pl.Expr | pl.Series] = {
             "channel": pl.when(is_own).then(pl.lit("internal")).otherwise(foreign["channel"].cast(pl.String)),
@@ -107,6 +119,10 @@ class Enricher:
 
     def read_campaign(self, rows: pl.DataFrame) -> pl.DataFrame:
         return with_campaign_channels(rows, self._masker)
+
+    def _describe_paths(self, paths: pl.Series) -> pl.DataFrame:
+        masked = self._masker.text(paths)
+        return path_shapes(paths).with_columns(masked=masked.set(masked == paths, None))
 
     def _describe_agents(self, agents: pl.Series) -> pl.DataFrame:
         # The digest is of the masked agent, so that `reprocess` arrives at the same visitor from stored rows.

@@ -24,7 +24,9 @@ _TYPES = {
     Reason.FILE_TYPE: r"^(application|audio|text)/",
 }
 _FRAMES = ["iframe", "frame", "fencedframe", "embed", "object"]
-_SHAPE, _TYPE, _DEST = pl.col("shape"), pl.col("type"), pl.col("fetch_dest")
+SHAPE_COLUMNS = [" shape", " is html", " is home"]  # no rule can have such names
+_SHAPE, _IS_HTML, _IS_HOME = map(pl.col, SHAPE_COLUMNS)
+_TYPE, _DEST = pl.col("type"), pl.col("fetch_dest")
 Tests = list[tuple[pl.Expr, Reason | pl.Expr]]
 
 
@@ -42,7 +44,9 @@ def path_shapes(paths: pl.Series) -> pl.DataFrame:
         (path.str.contains(_pattern("paths", "calls")) | path.str.contains(_extensions("data")), Reason.CALL_NAME),
         (path.str.contains(_pattern("paths", "assets")), Reason.ASSET_NAME),
     ]
-    return paths.to_frame("path").select(shape=_first(tests, Reason.PAGE), is_html=is_html, is_home=path == "/")
+    return paths.to_frame("path").select(
+        map(pl.Expr.alias, (_first(tests, Reason.PAGE), is_html, path == "/"), SHAPE_COLUMNS)
+    )
 
 
 def is_app(agents: pl.Series) -> pl.Series:
@@ -61,13 +65,13 @@ def classify(rows: pl.DataFrame, shapes: pl.DataFrame | None = None) -> list[pl.
     if "is_app" not in rows:
         rows = rows.with_columns(is_app(text_column(rows, "user_agent")))
     optional = {"status": pl.Int16, "bytes": pl.Int64, "is_bot": pl.Boolean, "is_app": pl.Boolean}
-    known = shapes.select("shape", "is_html", "is_home").with_columns(
+    known = shapes.with_columns(
         text_column(rows, "method"),
         *(rows[name] if name in rows else pl.lit(None, dtype).alias(name) for name, dtype in optional.items()),
         has_referrer=rows["referrer"].is_not_null() if "referrer" in rows else pl.lit(False),
     )
     if "query" in rows:
-        known = known.with_columns(_with_queries(known["shape"], text_column(rows, "query")))
+        known = known.with_columns(_with_queries(known[SHAPE_COLUMNS[0]], text_column(rows, "query")))
     method = pl.col("method")
     tests: Tests = [(~(method.is_null() | method.is_in(["GET", "POST"])), _of_other_methods())]
     if "server" in rows:  # a collector sends only what the site's own pages asked for
@@ -127,11 +131,11 @@ def _by_shape() -> Tests:
     return [
         (_SHAPE.is_null(), Reason.NO_FETCH),
         (~_is(Reason.PAGE), _SHAPE),
-        ((status == 206) & (pl.col("is_html") | pl.col("is_home")), Reason.PAGE_PIECE),
+        ((status == 206) & (_IS_HTML | _IS_HOME), Reason.PAGE_PIECE),
         (status == 206, Reason.PIECE),
         (status.is_in([101, 201, 202, 204, 205]), Reason.NO_CONTENT),
-        (pl.col("is_app") & ~pl.col("is_html"), Reason.APP_CALL),
-        (is_post & (pl.col("is_bot") | (is_unlike_a_form & ~pl.col("is_html"))), Reason.PROGRAM_POST),
+        (pl.col("is_app") & ~_IS_HTML, Reason.APP_CALL),
+        (is_post & (pl.col("is_bot") | (is_unlike_a_form & ~_IS_HTML)), Reason.PROGRAM_POST),
         (is_post, Reason.FORM),
     ]
 

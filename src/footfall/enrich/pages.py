@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from footfall.base.frames import per_category
+from footfall.base.frames import per_category, with_dictionary
 from footfall.base.settings import Section, Settings
 
 # One script serves many pages, so any parameter that is not known as noise may choose among them.
@@ -47,15 +47,12 @@ class PageNames:
         """Each page's name, or NULL where that is its path as logged."""
         path, query = pl.col("path"), pl.col("query")
         urls = pl.DataFrame({"path": paths, "query": queries.cast(pl.String)})
-        distinct = paths.unique()
-        texts = distinct.cast(pl.String).str
+        coded, texts = with_dictionary(paths)
         is_script, is_encoded = (
-            path.is_in(distinct.filter(texts.contains(pattern)).implode()) for pattern in (f"{_SCRIPT}|{_HOME}", "[%;]")
+            texts.str.contains(pattern).gather(coded.to_physical()) for pattern in (f"{_SCRIPT}|{_HOME}", "[%;]")
         )
-        may_choose = query.str.contains(f"(?:^|&)(?:{_list('content')}|{self._keep})") | (
-            query.is_not_null() & is_script
-        )
-        rows = urls.select((may_choose | is_encoded).arg_true()).to_series()
+        names_content = query.str.contains(f"(?:^|&)(?:{_list('content')}|{self._keep})")
+        rows = urls.select((names_content | (query.is_not_null() & is_script) | is_encoded).arg_true()).to_series()
         names = pl.Series("page_name", dtype=pl.String).extend_constant(None, urls.height)
         if rows.is_empty():
             return names

@@ -19,7 +19,7 @@ _FEWEST_CLIENTS = 10
 
 
 class Locator:
-    """Adds `ip` and its place. `peer` and `forwarded_for` are kept where there is a chain.
+    """Gives `ip` and its place. `peer` and `forwarded_for` are kept where there is a chain.
 
     A CDN that the operator has not named is believed as `cdn_trusted` says. Where that is not given, it is believed if
     it carries most of these rows. The commit then corrects that guess by whole days.
@@ -40,13 +40,13 @@ class Locator:
             chains = rows.select(pl.concat_str("forwarded_for", chains, separator=",", ignore_nulls=True)).to_series()
         found = self._by_chain(chains)
         if not found["cdn"].count():
-            return rows.with_columns(found).with_columns(cdn_trusted=pl.lit(None, pl.Boolean))
+            return found.with_columns(cdn_trusted=pl.lit(None, pl.Boolean))
         is_trusted = _trusted(rows.with_columns(found["cdn"]))
         if is_trusted.any():
             cdn = pl.when(is_trusted).then(found["cdn"].cast(pl.String))
             marked = pl.select(pl.concat_str(chains, cdn, separator=_MARK, ignore_nulls=True)).to_series()
             found = self._by_chain(marked.zip_with(chains.is_not_null(), chains)).with_columns(found["cdn"])
-        return rows.with_columns(*found, cdn_trusted=is_trusted)
+        return found.with_columns(cdn_trusted=is_trusted)
 
     def _clients(self, marked: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The chains without their marks, and their clients."""

@@ -41,7 +41,9 @@ class SitePlacer:
         distinct = pairs.unique()
         host, source = pl.col("host"), pl.col("source")
         named = distinct.cast(pl.String).select(
-            bare(host), self.sites.claimed_by(distinct["host"]).cast(pl.String), source=bare(pl.col("origin"))
+            bare(host),
+            self.sites.claimed_by(distinct["host"].cast(pl.String)).cast(pl.String),
+            source=bare(pl.col("origin")),
         )
         domain = host.str.replace(r"^(?:m|wap)\.(.*\.)", "${1}")
         is_within = pl.any_horizontal(_is_within(source, each) for each in (domain, CLAIM))

@@ -127,7 +127,7 @@ class _Cutter:
     def _plan(self, piece: _Piece, last: bool) -> None:
         if len(piece) == 1 and not last:
             place, part = piece[0]
-            self._checks.append(_PIECE == part if isinstance(part, str) else self._keep(place, _PIECE, ""))
+            self._checks.append(_PIECE.eq(part) if isinstance(part, str) else self._keep(place, _PIECE, ""))
             return
         open_ended = last and self._layout.open_ended
         rest = _PIECE

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -96,7 +96,7 @@ class FileImport:
         committed_at = time.monotonic()
         with ThreadPoolExecutor(WORKERS) as pool, contextlib.closing(batches):  # type: ignore[type-var]
             for batch in batches:
-                running.append(pool.submit(self.loader.stage, batch, self.loader.pipeline))
+                running.append(pool.submit(self.loader.stage, replace(batch, is_read_once=True), self.loader.pipeline))
                 del batch
                 if len(running) > WORKERS:
                     ready.append(running.popleft().result())

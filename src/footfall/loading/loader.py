@@ -6,7 +6,6 @@ import datetime as dt
 import itertools
 import json
 import logging
-import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from footfall import derived
 from footfall.base.errors import FootfallError
+from footfall.base.parallel import CORES
 from footfall.enrich.masking import Masker, MaskSettings, key_file
 from footfall.loading import cdn_trust, copies, erasure, ledger, removal, site_arrangement, unplaced
 from footfall.loading.server_logs import ServerLogs
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from footfall.rules.engine import Rules
 
 HOSTS_FACT = "own_hosts"
-WORKERS = min((os.cpu_count() or 1) + 1, 8)  # batches that are staged at once
+WORKERS = min(max(CORES, 2), 8)  # batches that are staged at once
 _BULK_ROWS = 200_000  # a commit this large gains nothing by putting work off
 _log = logging.getLogger("footfall")
 

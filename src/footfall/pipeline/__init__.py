@@ -1,7 +1,9 @@
 """Lines in, frames out. Imports, streams and cluster tasks all run this one pipeline."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -9,6 +11,7 @@ import polars.selectors as cs
 
 from footfall import formats
 from footfall.base.frames import per_category, text_column
+from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone_name
 from footfall.enrich.app_events import AppEvents
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
 _FREE_TEXT = ("host", "query", "user_id", "server", *schema.FETCH_COLUMNS)
 _LINK_INPUTS = ("ts", "server", "connections")
 _WORKING_COLUMNS = ("agent_digest", "masked_path", "is_app", "cookie", "body", "content_type")
+_Step = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,8 @@ class Pipeline:
         self.rejects = Rejects(settings, self.masker)
         self._page_names = PageNames(settings)
         self._app_events = AppEvents(self.masker)
-        self._enrichments: tuple[Callable[[pl.DataFrame], pl.DataFrame], ...] = (
-            enricher.locate,
-            enricher.describe_client,
+        self._enrichments: tuple[_Step, ...] = (
+            _at_once(enricher.describe_client, enricher.describe_referrer, enricher.describe_path, enricher.locate),
             enricher.check_crawlers,
             enricher.classify_request,
             enricher.read_cookies,
@@ -76,11 +79,10 @@ class Pipeline:
         return Pipeline, self._arguments
 
     def process(self, batch: Batch, rules: "Rules | None" = None) -> Output:
-        lines = Lines.join([self._without_cut_value(p) if p.stretch.provisional else p.lines for p in batch.pieces])
         index = LineIndex(batch.pieces)
-        parsed = batch.format.parse(lines, self.zone)
-        rows = self._log_hosts.fill(_with_stored_names(parsed.rows), batch.pieces)
-        tables = {"rejects": self.rejects.collect(parsed.rejects, lines, index, rules)}
+        rows, rejects, notes = self._read(batch, index, rules)
+        batch.let_go()
+        tables, parsed = {"rejects": rejects}, rows["line"]
         if "server" in rows:
             counts = links.count(index.locate(rows.select("line", cs.by_name(_LINK_INPUTS, require_all=False))))
             tables["links"] = counts.with_columns(self.masker.text(counts["server"]))
@@ -92,14 +94,23 @@ class Pipeline:
             rows = applied.rows
             tables["filtered"] = index.count_by_rule(pl.concat([early.dropped, applied.dropped]))
         rows = add_campaign(self.mask(rows)).drop(_WORKING_COLUMNS, strict=False)
-        counts = index.tally(parsed.rows["line"], rows["line"], tables["rejects"]["line"])
+        counts = index.tally(parsed, rows["line"], tables["rejects"]["line"])
         if app.RECORD in rows:
             rows, events = self._app_events.split(rows)
             tables["events"] = index.locate(events)
         # With a site's rows side by side, reading one site skips most of each file.
         tables["hits"] = index.locate(rows.sort("site_salt", maintain_order=True) if "site_salt" in rows else rows)
         tables["rejects"] = index.locate(tables["rejects"]).rename({"text": "line"})
-        return Output(tables, counts, parsed.notes)
+        return Output(tables, counts, notes)
+
+    def _read(
+        self, batch: Batch, index: LineIndex, rules: "Rules | None"
+    ) -> tuple[pl.DataFrame, pl.DataFrame, tuple[str, ...]]:
+        """The rows, the rejects, and any notes."""
+        lines = Lines.join([self._without_cut_value(p) if p.stretch.provisional else p.lines for p in batch.pieces])
+        parsed = batch.format.parse(lines, self.zone)
+        rows = self._log_hosts.fill(_with_stored_names(parsed.rows), batch.pieces)
+        return rows, self.rejects.collect(parsed.rejects, lines, index, rules), parsed.notes
 
     def enriched(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows as rules see them."""
@@ -109,10 +120,9 @@ class Pipeline:
         return rows
 
     def mask(self, rows: pl.DataFrame) -> pl.DataFrame:
-        masked = [self.masker.text(rows[name]) for name in _FREE_TEXT if rows.schema.get(name) == pl.String]
-        masked.append(rows["masked_path"].alias("path") if "masked_path" in rows else self.masker.text(rows["path"]))
-        if "referrer" in rows:
-            masked.append(per_category(rows["referrer"], self.masker.text))
+        names = [name for name in _FREE_TEXT if rows.schema.get(name) == pl.String]
+        names += ["referrer", "path"] if "referrer" in rows else ["path"]
+        masked = side_by_side(partial(self._masked, rows), names)
         masked += [
             self.masker.addresses_in(self.masker.named(column.name.removeprefix(schema.EXTRA_PREFIX), column))
             for column in rows
@@ -122,6 +132,11 @@ class Pipeline:
             masked += [self.masker.address(rows[name].cast(pl.String)) for name in ("ip", "peer", "forwarded_for")]
         return self.name_pages(rows.with_columns(masked))
 
+    def _masked(self, rows: pl.DataFrame, name: str) -> pl.Series:
+        if name == "path" and "masked_path" in rows:
+            return rows["masked_path"].alias(name)
+        return per_category(rows[name], self.masker.text) if name == "referrer" else self.masker.text(rows[name])
+
     def name_pages(self, masked: pl.DataFrame) -> pl.DataFrame:
         queries = masked.select(pl.when(pl.col("kind") == "page").then(text_column(masked, "query"))).to_series()
         return masked.with_columns(self._page_names.where_not_the_path(masked["path"], queries))
@@ -129,6 +144,11 @@ class Pipeline:
     def _without_cut_value(self, piece: Piece) -> Lines:
         text: str = self.masker.without_cut_value(piece.lines.series).item() or ""
         return Lines(text.encode() + b"\n")
+
+
+def _at_once(*steps: _Step) -> _Step:
+    """From steps that each give only their own columns."""
+    return lambda rows: rows.with_columns(itertools.chain(*side_by_side(lambda step: step(rows), steps)))
 
 
 def _with_stored_names(rows: pl.DataFrame) -> pl.DataFrame:

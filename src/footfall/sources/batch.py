@@ -1,6 +1,6 @@
 """What sources hand to the pipeline: lines, and where each came from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -44,3 +44,9 @@ class Batch:
 
     format: LogFormat
     pieces: list[Piece]
+    is_read_once: bool = False
+
+    def let_go(self) -> None:
+        """Free the text once it is parsed, unless it may be wanted again."""
+        if self.is_read_once:
+            self.pieces[:] = [replace(piece, lines=Lines(b"", piece.lines.count)) for piece in self.pieces]
