@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from footfall import derived
 from footfall.base.errors import FootfallError
 from footfall.base.parallel import CORES
+from footfall.derived import aside
 from footfall.enrich.masking import Masker, MaskSettings, key_file
 from footfall.loading import cdn_trust, copies, erasure, ledger, removal, site_arrangement, unplaced
 from footfall.loading.server_logs import ServerLogs
@@ -132,18 +133,18 @@ class Loader:
             staged.summaries.update(derivations.summarise(file, hits, pipeline.settings))
         return staged
 
-    def commit(self, batches: Sequence[StagedBatch]) -> int:
+    def commit(self, batches: Sequence[StagedBatch], more_follow: bool = False) -> int:
         """All or nothing. Raises `OvertakenError` unless each source goes on from where the ledger has it.
 
         Returns how many hits turned out to be copies.
         """
         logs = {stretch.source for batch in batches for stretch in batch.stretches if stretch.tail}
-        with self.transaction(batches) as transaction:
+        with self.transaction(batches, more_follow) as transaction:
             self.add(transaction, batches)
             return copies.count_once(transaction, logs)
 
     @contextlib.contextmanager
-    def transaction(self, batches: Sequence[StagedBatch] = ()) -> Iterator[Transaction]:
+    def transaction(self, batches: Sequence[StagedBatch] = (), more_follow: bool = False) -> Iterator[Transaction]:
         with self.writer.transaction() as transaction:
             key_file.check(self.key, transaction.facts)
             transaction.facts[key_file.FACT] = key_file.fingerprint(self.key)
@@ -160,7 +161,8 @@ class Loader:
             cdn_trust.settle(transaction, settings, lambda: self.pipeline)
             ready = {key: summary for batch in batches for key, summary in batch.summaries.items()}
             is_small = sum(file.rows for file in transaction.added("hits")) < _BULK_ROWS
-            may_wait, self._has_committed = is_small and self._has_committed and self.derive is None, True
+            is_streaming = is_small or more_follow or aside.CLAIM in transaction.facts
+            may_wait, self._has_committed = is_streaming and self._has_committed and self.derive is None, True
             derivations.refresh(transaction, settings, ready, self.derive, may_wait)
 
     def _tell(self, notes: Iterable[str]) -> None:
