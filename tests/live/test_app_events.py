@@ -68,6 +68,7 @@ def test_pages_make_sessions(warehouse, ingest):
     ("line", "reason"),
     [
         ('{"common": {"mid": "a"}, "page"', "not valid JSON"),
+        ('{"common": {"mid": "a"}', "not valid JSON"),
         ({"common": COMMON, "page": {"page_id": "home"}}, "no time"),
         ({"common": COMMON, "page": {"page_id": "home"}, "ts": 10**18}, "no time"),
         ({"common": COMMON, "page": {"page_id": "home"}, "ts": TS // 1000}, "looks like seconds"),

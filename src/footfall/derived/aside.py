@@ -21,7 +21,7 @@ from footfall.store.delta_types import polars_schema
 from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged
 from footfall.store.store import LEDGER
-from footfall.store.table import Change
+from footfall.store.table import Change, DataFile
 from footfall.store.transaction import Transaction
 
 CLAIM = "derived.claim"
@@ -80,8 +80,8 @@ def work(transaction: Transaction, modules: Sequence[Derivation], settings: Sett
     if any(transaction.facts.get(fact_of(module)) != module.fingerprint(settings) for module in modules):
         return False
     release(transaction)
-    new, gone = ({table: [] for table in INPUTS} for _ in range(2))  # type: ignore[var-annotated]
-    update = Update(transaction, settings, transaction.snapshot, new, gone, may_wait=True)
+    none: dict[str, list[DataFile]] = {table: [] for table in INPUTS}
+    update = Update(transaction, settings, transaction.snapshot, none, none, may_wait=True)
     for module in modules:
         module.update(update)
     return True
@@ -103,8 +103,11 @@ def take_in(transaction: Transaction, began: Snapshot, result: Result) -> bool:
         transaction.remove(table, [file for file in now.tables[table].files if file.name in removed])
         transaction.add(Staged(table, polars_schema(change.schema), change.add))
     owed = _owed_in(result.facts)
-    changed = {name: value for name, value in result.facts.items() if value != began.facts.get(name)}
-    transaction.facts |= {name: value for name, value in changed.items() if name not in owed}
+    for name in {*result.facts, *began.facts} - {*owed, *_owed_in(began.facts), CLAIM}:
+        if name not in result.facts:
+            transaction.facts.pop(name, None)
+        elif result.facts[name] != began.facts.get(name):
+            transaction.facts[name] = result.facts[name]
     _owe(transaction, owed)
     _note(transaction, _Claim(claimed.id, time.time(), {}))
     return True

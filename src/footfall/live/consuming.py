@@ -17,7 +17,7 @@ from footfall.sources.batch import Piece
 from footfall.sources.chunks import CHUNK_BYTES
 from footfall.sources.kafka import TopicReader
 
-_STAGERS = WORKERS - 1  # reading is work too
+_STAGERS = WORKERS
 _BACKLOG_COMMIT_SECONDS = 3  # while catching up, fewer commits leave more time for rows
 _log = logging.getLogger("footfall")
 
@@ -108,7 +108,7 @@ class Consuming(Task):
             for future in taken:
                 future.result()
             return []
-        self._loader.commit(batches)
+        self._loader.commit(batches, more_follow=self._reader.is_full or bool(self._staging))
         self._has_failed = False
         self.status.count_batch(began)
         return batches

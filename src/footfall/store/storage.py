@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from footfall.base import objects
+from footfall.base.parallel import side_by_side
 from footfall.store.delta_log import commit_name
 
 # No table can have these names.
@@ -21,7 +22,6 @@ _REPLACED = "replaced-files"
 LOG = "_delta_log"
 _FOREIGN_SECONDS = 7 * 86_400
 _LARGE_BYTES = 1 << 20
-_SYNCS_AT_ONCE = 4
 _REQUESTS_AT_ONCE = 8
 
 
@@ -99,12 +99,7 @@ class Storage:
 
     def sync(self, paths: Iterable[str]) -> None:
         """Wait until these files and folders would outlast a power cut. Asked at once, a disk does them together."""
-        paths = list(paths)
-        if len(paths) == 1:
-            _sync(paths[0])
-        else:
-            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
-                list(pool.map(_sync, paths))
+        side_by_side(_sync, paths)
 
     @contextlib.contextmanager
     def local(self, table: str, name: str) -> Iterator[Path]:
