@@ -87,8 +87,8 @@ class Consuming(Task):
 
     def _flush(self) -> None:
         """Ask for a commit, unless one is waiting for its turn already."""
-        self._flushed_at = time.monotonic()
         if self._staging and all(commit.running() or commit.done() for commit in self._commits):
+            self._flushed_at = time.monotonic()
             self._commits.append(self._committer.submit(self._commit))
 
     def _commit(self) -> list[StagedBatch]:

@@ -21,6 +21,7 @@ from footfall.sources.messages import notice, one_line_each, piece_of
 
 _SLICE = 500  # messages taken at a time, few enough to stay in the processor's cache
 _BATCH_MESSAGES = 200_000
+_FILLING_SECONDS = 1
 _PATIENCE = 10  # seconds for one question to the brokers
 _CHECK_SECONDS = 5
 _GLANCE_SECONDS = 0.05  # the library waits out its time even if partitions are assigned meanwhile
@@ -29,6 +30,7 @@ _DEFAULTS = {
     "session.timeout.ms": 10_000,
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 20,
+    "max.partition.fetch.bytes": 4 << 20,  # with the usual 1 MiB, a backlog takes too many round trips
     "topic.metadata.refresh.interval.ms": 5_000,  # the library would notice an added partition after five minutes
 }
 # The warehouse decides where reading starts, so these are not the operator's to change.
@@ -127,11 +129,15 @@ class TopicReader:
         return notices
 
     def read(self, seconds: float) -> list[Piece]:
-        """What arrives in this time, or until there is a full batch."""
+        """What arrives in this time, or a full batch. While the topic is far ahead, the batch is filled."""
         arrived: dict[Any, _Arrivals] = collections.defaultdict(_Arrivals)
         size = count = 0
         deadline, self.is_full = time.monotonic() + seconds, False
-        while not self.is_full and (left := deadline - time.monotonic()) > 0:
+        while not self.is_full:
+            if (left := deadline - time.monotonic()) <= 0:
+                if not count or left < -_FILLING_SECONDS or self._unread() - count < _BATCH_MESSAGES:
+                    break
+                left = _GLANCE_SECONDS
             messages = self._without_errors(self._consumer.consume(_SLICE, min(left, _GLANCE_SECONDS)))
             if self.is_adrift:
                 return []
@@ -158,10 +164,16 @@ class TopicReader:
     def close(self) -> None:
         self._consumer.close()
 
+    def _unread(self) -> int:
+        return sum(self._high_watermark(partition) - start for partition, start in self._next.items())
+
     def _end_of(self, partition: int) -> int:
         """The high watermark counts an open transaction's messages, which nobody can read yet."""
         if self._ends.get(partition) == self._next[partition]:
             return self._next[partition]
+        return self._high_watermark(partition)
+
+    def _high_watermark(self, partition: int) -> int:
         _, high = self._consumer.get_watermark_offsets(TopicPartition(self.topic, partition), cached=True)
         return int(high)
 
