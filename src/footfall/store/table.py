@@ -44,6 +44,7 @@ class Declared:
     schema: pl.Schema
     # Only these get statistics in the Delta log, where a value would outlive its row.
     times: tuple[str, ...] = ()
+    keeps_files: bool = False  # another table names its files, so they are never merged
 
 
 class DataFile(msgspec.Struct, frozen=True, array_like=True):

@@ -92,6 +92,8 @@ class Transaction:
 
     def merge(self, table: str, files: Iterable[DataFile]) -> None:
         """Join neighbours in time, up to a full file."""
+        if table in self.stager.declared and self.stager.declared[table].keeps_files:
+            return
         for group in in_groups(files, FULL_FILE_ROWS):
             if len(group) > 1:
                 self.rewrite(table, group, lambda rows: rows)
