@@ -43,7 +43,7 @@ def assert_batches_agree(format, line, seed):
     rng, half = random.Random(seed), MIN_LINES_TO_SPLIT - 1
     texts = [damaged(line, rng) for _ in range(2 * half)]
     texts = [text if seed % 2 else text.replace("\r", "") for text in texts]
-    whole = outcome(parse(format, *texts))
+    whole = outcome(parse(format, *texts * (1 + 2 * (seed % 3 == 0))))  # a long batch is read by its distinct values
     halves = outcome(parse(format, *texts[:half])) | outcome(parse(format, *texts[half:]), half)
     for number, text in enumerate(texts):
         assert whole.get(number) == halves.get(number), text

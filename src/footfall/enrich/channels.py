@@ -46,7 +46,7 @@ def with_campaign_channels(rows: pl.DataFrame, masker: Masker) -> pl.DataFrame:
     """`channel` and `referrer_name`, corrected by each hit's query. A link within the site stays `internal`."""
     if "query" not in rows:
         return rows
-    is_tagged = pl.col("query").cast(pl.String).str.contains_any(_MARKS, ascii_case_insensitive=True)
+    is_tagged = pl.col("query").cast(pl.String).str.contains(f"(?i-u){'|'.join(_MARKS)}")
     places = rows.select(is_tagged).to_series().arg_true()
     if places.is_empty():
         return rows

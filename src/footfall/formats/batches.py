@@ -34,7 +34,7 @@ def take(lines: Lines, numbers: pl.Series) -> Lines:
 
 def spread(numbers: pl.Series, count: int) -> pl.Series:
     """At most this many, from all over."""
-    return numbers.gather(np.unique(np.linspace(0, len(numbers) - 1, min(count, len(numbers))).astype(np.int64)))
+    return numbers.gather(np.linspace(0, len(numbers) - 1, min(count, len(numbers))).astype(np.int64))
 
 
 def filled_lines(lines: Lines) -> pl.Series:
