@@ -9,6 +9,7 @@ import polars.selectors as cs
 from numpy.typing import NDArray
 
 from footfall.base.settings import Settings, gap_of
+from footfall.derived.hit_arrays import HitArrays
 from footfall.model import schema
 from footfall.model.clicks import IS_CLICK, SESSION_KEY
 
@@ -27,8 +28,9 @@ def inputs(hits: pl.Schema) -> list[str]:
 summary_basis = gap_of
 
 
-def summarise(hits: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def summarise(arrays: HitArrays, settings: Settings) -> pl.DataFrame:
     """The fragments that these hits make by themselves."""
+    hits = arrays.frame
     needed = [name for name in ("status", "path", "page_name", "device_id", "session_cookie") if name not in hits]
     hits = hits.with_columns(pl.lit(None, schema.HITS[name]).alias(name) for name in needed)
     clicks = hits.select(

@@ -13,6 +13,7 @@ from footfall.analytics.fragments import OWNER, inputs, join, lean, summarise
 from footfall.base.frames import stack
 from footfall.base.settings import Settings, gap_of
 from footfall.derived import Update, note_done
+from footfall.derived.hit_arrays import HitArrays
 from footfall.model.clicks import IS_CLICK, JUDGED, SESSION_KEY, judged_hits, page_views, route_changes
 from footfall.model.schema import WAITING
 from footfall.store.snapshot import Snapshot
@@ -135,7 +136,7 @@ def _take_apart(update: Update, doubted: pl.DataFrame) -> list[pl.DataFrame]:
         .filter(pl.col("ts").is_between("started_at", "ended_at") | pl.col("ts").dt.epoch().is_between(low, high))
         .select(inputs(snapshot.tables["hits"].schema))
     )
-    return [summarise(each, update.settings) for each in clicks.collect_batches()]
+    return [summarise(HitArrays(each), update.settings) for each in clicks.collect_batches()]
 
 
 def _touched_files(snapshot: Snapshot, fresh: pl.DataFrame, gap: int) -> list[DataFile]:

@@ -1,16 +1,26 @@
 """Keeps its tables equal to a rebuild, by judging again each day that a changed hit reaches."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import msgspec
 import polars as pl
 
-from footfall.audience.judgement import Judgement, indicator_offences, is_allowed, judge, judges_posers
+from footfall.audience.judgement import (
+    Judgement,
+    indicator_offences,
+    is_allowed,
+    judge,
+    judges_posers,
+    together,
+    with_listed_addresses,
+)
 from footfall.audience.site_groups import SiteGroup, site_groups
-from footfall.audience.steps import INPUTS, summarise
+from footfall.audience.steps import INPUTS, Steps, summarise
 from footfall.audience.trails import days_reached, with_margins
+from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.derived import UNSETTLED, Update
+from footfall.derived.landmarks import landmarks
 from footfall.derived.periods import Periods
 from footfall.derived.replacing import replace_rows
 from footfall.derived.summaries import FileSummaries
@@ -22,9 +32,10 @@ __all__ = ["TABLES", "fingerprint", "follow_decision", "judge_days", "summarise"
 TABLES = ("verdicts", "route_changes", "posers")
 _OWED_DAYS, _JUDGED_AT = "audience.owed_days", "audience.judged_at"
 _LARGE_DAY_HITS = 20_000
+_PART_HITS = 350_000  # days are judged about so many hits at a time, which the processor's cache can hold
 # A stream waits a second for each so many hits of the day, so that judging it takes a small share of the time.
 _HITS_PER_SECOND, _LONGEST_WAIT = 20_000, 600
-Runner = Callable[[Snapshot, SiteGroup, list[Periods]], Iterable[Judgement]]
+Runner = Callable[[Snapshot, SiteGroup, list[Periods]], list[Judgement]]
 
 
 def fingerprint(settings: Settings) -> str:
@@ -41,7 +52,7 @@ def update(update: Update, runner: Runner | None = None) -> None:
 
 
 def _update_group(
-    update: Update, group: SiteGroup, changed: Periods, summaries: FileSummaries, runner: Runner | None
+    update: Update, group: SiteGroup, changed: Periods, summaries: FileSummaries[Steps], runner: Runner | None
 ) -> None:
     transaction, snapshot, zone = update.transaction, update.snapshot_with("offences"), group.zone
     owed = msgspec.json.decode(transaction.facts.pop(group.fact(_OWED_DAYS), "[]"), type=list[tuple[int, int]])
@@ -50,12 +61,11 @@ def _update_group(
     if later:
         transaction.facts |= {group.fact(_OWED_DAYS): msgspec.json.encode(later.spans).decode(), UNSETTLED: "yes"}
         summaries.keep(with_margins(later).files(snapshot.tables["hits"].files))
-    parts = list(days.in_parts(snapshot.tables["hits"].files, zone))
-    here = (judge_days(snapshot, update.settings, group, part, summaries) for part in parts)
-    for part, judged in zip(parts, runner(snapshot, group, parts) if runner else here, strict=True):
-        replace_rows(transaction, "posers", part, part.holds("day_start") & group.members, judged.posers)
-        replace_rows(transaction, "verdicts", part, part.holds("ts") & group.members, judged.verdicts)
-        replace_rows(transaction, "route_changes", part, part.holds("ts") & group.members, judged.route_changes)
+    if days:
+        judged = judge_days(snapshot, update.settings, group, days, summaries, runner)
+        replace_rows(transaction, "posers", days, days.holds("day_start") & group.members, judged.posers)
+        replace_rows(transaction, "verdicts", days, days.holds("ts") & group.members, judged.verdicts)
+        replace_rows(transaction, "route_changes", days, days.holds("ts") & group.members, judged.route_changes)
 
 
 def follow_decision(transaction: Transaction, settings: Settings) -> None:
@@ -71,14 +81,27 @@ def follow_decision(transaction: Transaction, settings: Settings) -> None:
 
 
 def judge_days(
-    snapshot: Snapshot, settings: Settings, group: SiteGroup, days: Periods, summaries: FileSummaries | None = None
+    snapshot: Snapshot,
+    settings: Settings,
+    group: SiteGroup,
+    days: Periods,
+    summaries: FileSummaries[Steps] | None = None,
+    runner: Runner | None = None,
 ) -> Judgement:
+    files = snapshot.tables["hits"].files
+    if runner:
+        return together(runner(snapshot, group, list(days.in_parts(files, group.zone))))
     summaries = summaries or FileSummaries(snapshot, settings, summarise, INPUTS, {})
-    return judge(snapshot, settings, group, days, summaries.of(with_margins(days).files(snapshot.tables["hits"].files)))
+    summaries.of(with_margins(days).files(files))
+    parts = [
+        (part, summaries.of(with_margins(part).files(files))) for part in days.in_parts(files, group.zone, _PART_HITS)
+    ]
+    judged = together(side_by_side(lambda part: judge(snapshot, settings, group, *part), parts))
+    return with_listed_addresses(judged, snapshot, group, days) if judges_posers(settings) else judged
 
 
 def _changed_minutes(update: Update) -> Periods:
-    hits = update.snapshot.scan("hits", update.new["hits"] + update.gone["hits"]).select("ts")
+    hits = landmarks(update.snapshot, update.new["hits"] + update.gone["hits"], update.ready).select("ts")
     offences = indicator_offences(update.changed_rows("offences").lazy()).select(ts="first_at")
     return Periods.around_all(pl.concat([hits, offences]))
 

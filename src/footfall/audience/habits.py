@@ -3,135 +3,136 @@
 import numpy as np
 import polars as pl
 
-from footfall.audience.steps import ROLE, SECOND, Role
-from footfall.audience.trails import IS_VIEW, TRAIL, T, previous
+from footfall.audience.steps import SECOND, Role, Sign
+from footfall.audience.trails import Trails
+from footfall.derived.arrays import Flags, Numbers, changes, is_among, preceding
 
-ENOUGH_VISITORS = 5
-ASSETS, PAGES = pl.col("assets"), pl.col("pages")
-
-
-def habits(trails: pl.DataFrame) -> pl.DataFrame:
-    """A row for each trail that reaches into its day."""
-    visitors = _with_census(_counts(trails))
-    return visitors.join(_paces(trails, visitors.filter(ASSETS == 0, PAGES > 2)["trail"]), "trail", "left")
+_ENOUGH_VISITORS = 5
 
 
-def _counts(trails: pl.DataFrame) -> pl.DataFrame:
-    is_page, in_day, origin = ROLE <= Role.FAILED, pl.col("in_day"), pl.col("from_origin")
-    is_internal, is_missing, from_last = pl.col("is_internal"), pl.col("is_missing"), pl.col("from_last")
-    is_post, is_soon = is_page & pl.col("is_post"), pl.col("after").is_not_null()
-    is_asset, is_login = (ROLE == Role.ASSET) & (~is_missing | origin.is_not_null()), is_post & pl.col("is_login")
-    # No browser first comes to a page from that same page.
-    from_itself = (pl.col("url") == pl.col("from_url")) & is_internal & ~is_post & pl.col("last").is_null()
-    last_referrer, last_time = (pl.col(name).gather("last") for name in ("from_url", "t"))
-    tests = {
-        "steps": pl.col("hits") > 0,
-        "assets": is_asset | (ROLE == Role.ICON),
-        "page_assets": is_asset,
-        "assets_of_pages": is_asset & (from_last | is_internal),
+class Habits:
+    """For each trail, how many of its hits were of each sort."""
+
+    def __init__(self, trails: Trails) -> None:
+        role, has, count, last = trails.role, trails.has, trails.count, trails.last
+        is_view, in_day, from_last, is_soon = trails.is_view, trails.in_day, trails.from_last, trails.is_soon
+        is_page, is_internal, is_missing = role <= Role.FAILED, has(Sign.INTERNAL), has(Sign.MISSING)
+        has_origin, has_referrer = trails.from_origin != 0, trails.from_url != 0
+        is_post = is_page & has(Sign.POST)
+        is_asset, is_login = (role == Role.ASSET) & (~is_missing | has_origin), is_post & has(Sign.LOGIN)
+        from_itself = trails.from_itself & is_internal & ~is_post
+
+        self.in_day = count(in_day)
+        self.steps = count(np.ones_like(in_day))
+        self.cookies = count(has(Sign.HAS_COOKIE))
+        self.agents = count(has(Sign.SAYS_BROWSER))
+        self.apps = count(has(Sign.SAYS_OTHER))
+        self.with_referrer = count(has_referrer)
+
+        self.page_assets = count(is_asset)
+        self.assets = self.page_assets + count(role == Role.ICON)
+        self.assets_of_pages = count(is_asset & (from_last | is_internal))
         # A browser names the page on its assets, and not the site that it came from.
-        "echoes": is_asset & (pl.col("from_url") == last_referrer),
-        "with_referrer": pl.col("from_url").is_not_null(),
-        "internal": is_page & is_internal,
-        "links": IS_VIEW & from_last & ~is_soon & (pl.col("url") != pl.col("from_url")),
-        "introduced": IS_VIEW & pl.col("is_introduced"),
-        "pages": IS_VIEW & in_day,
-        "missing": is_page & is_missing & in_day,
-        "guesses": is_missing & origin.is_null() & (ROLE != Role.ICON) & (ROLE != Role.ROBOTS_TXT) & in_day,
-        "logins": ((ROLE == Role.LOGIN) | is_login) & in_day,
-        "form_logins": is_login & in_day,
-        "blind_logins": is_login & (TRAIL.shift() != TRAIL).fill_null(True),
-        "bare_logins": (ROLE == Role.LOGIN) & origin.is_not_null(),
-        "knocks": pl.col("is_back_door") & ~is_post,
-        "for_programs": ((ROLE == Role.FOR_PROGRAMS) | (ROLE == Role.ROBOTS_TXT)) & in_day,
-        "parts": IS_VIEW & is_soon & in_day,
+        self.echoes = count(is_asset & has_referrer & trails.has_last & (trails.from_url == trails.from_url.take(last)))
+
+        self.pages = count(is_view & in_day)
+        self.internal = count(is_page & is_internal)
+        self.links = count(is_view & from_last & ~is_soon & ~trails.from_itself)
+        self.introduced = count(is_view & has(Sign.INTRODUCED))
+        self.parts = count(is_view & is_soon & in_day)
         # It was fetched at once from another page, and was at once searched for links in its turn.
-        "descents": IS_VIEW & is_soon & pl.col("is_named") & in_day,
-        "hasty_posts": is_post & from_last & (T - last_time <= SECOND) & pl.col("last").gather("last").is_null(),
-        "forged": (pl.col("url") == pl.col("from_url")) & is_internal & ~is_post & ~from_last & in_day,
-        # Nor does it leave out the path of the site's own page, or show a page that only redirects.
-        "impossible": (is_internal & pl.col("from_no_path")) | (from_itself & pl.col("is_redirect")),
-        "in_day": in_day,
-        "cookies": pl.col("has_cookie"),
-        "agents": pl.col("says_browser"),
-        "apps": pl.col("says_other"),
-    }
-    firsts = trails.select((TRAIL.shift() != TRAIL).fill_null(True).arg_true()).to_series()
-    owner, hits = trails["trail"], trails["hits"]
-    passed = (
-        trails.lazy()
-        .select(**{name: test.fill_null(False) for name, test in tests.items()})
-        .collect(engine="in-memory")
-    )
-    # Most tests hold for few steps, so counting those is quicker than grouping all.
-    counts = {
-        test.name: np.bincount(owner.filter(test), hits.filter(test), len(firsts)).astype(np.int32) for test in passed
-    }
-    robots = trails.lazy().filter(ROLE == Role.ROBOTS_TXT, in_day).group_by("trail").agg(robots_at=T.min())
-    links = trails.lazy().filter(IS_VIEW, ~is_internal).group_by("trail").agg(linked_by=origin.max())
-    return (
-        trails.select("trail", "site_day", "index", first_at=T)
-        .gather(firsts)
-        .hstack(pl.DataFrame(counts))
-        .lazy()
-        .filter(pl.col("in_day") > 0)
-        .join(robots, "trail", "left")
-        .join(links, "trail", "left")
-        .collect(engine="in-memory")
-    )
+        self.descents = count(is_view & is_soon & trails.is_named & in_day)
+        self.missing = count(is_page & is_missing & in_day)
+        self.guesses = count(is_missing & ~has_origin & (role != Role.ICON) & (role != Role.ROBOTS_TXT) & in_day)
+        self.for_programs = count(((role == Role.FOR_PROGRAMS) | (role == Role.ROBOTS_TXT)) & in_day)
+
+        self.logins = count(((role == Role.LOGIN) | is_login) & in_day)
+        self.form_logins = count(is_login & in_day)
+        self.blind_logins = count(is_login & trails.is_first)
+        self.bare_logins = count((role == Role.LOGIN) & has_origin)
+        self.knocks = count(has(Sign.BACK_DOOR) & ~is_post)
+        is_hasty = trails.t - trails.t.take(last) <= SECOND
+        self.hasty_posts = count(is_post & from_last & is_hasty & ~trails.has_last.take(last))
+
+        self.forged = count(from_itself & ~from_last & in_day)
+        # No browser leaves out the path of the site's own page, or first comes from the very page that redirects it.
+        is_circular = from_itself & ~trails.has_last & has(Sign.REDIRECT)
+        self.impossible = count((is_internal & has(Sign.FROM_NO_PATH)) | is_circular)
+
+        self.robots_delay = _time_until(trails, (role == Role.ROBOTS_TXT) & in_day)
+        # A reader came from a search engine or the like, or went on by a link.
+        self.is_reader = (self.introduced > 0) | (self.links > 0)
+        self.is_plausible = self.is_reader | _follows_a_real_link(trails, (self.page_assets > 0) & (self.in_day > 0))
 
 
-def _with_census(counts: pl.DataFrame) -> pl.DataFrame:
-    is_loader, is_bare, is_plausible = pl.col("page_assets") > 0, ASSETS == 0, pl.col("is_plausible")
-    # A reader came from a search engine or the like, or went on by a link.
-    is_reader = (pl.col("introduced") > 0) | (pl.col("links") > 0)
-    # Anyone can name any site as a referrer. One that has sent a real browser does link here.
-    does_link = pl.col("linked_by").is_not_null() & is_loader.any().over("site_day", "linked_by")
-    counts = counts.with_columns(is_plausible=is_reader | does_link)
-    sorts = {
-        "visitors": pl.lit(True),
-        "loaders": is_loader,
-        "readers": is_reader,
-        "loading_readers": is_loader & is_reader,
-        "referring_loaders": is_loader & (pl.col("with_referrer") > 0),
-        "bare_plausible": is_bare & is_plausible,
-        "bare_implausible": is_bare & ~is_plausible,
-        "with_agent": pl.col("agents") > 0,
-    }
-    census = counts.filter(PAGES > 0, pl.col("apps") == 0).select("site_day", **sorts).group_by("site_day").sum()
-    visitors, loaders, readers = pl.col("visitors"), pl.col("loaders"), pl.col("readers")
-    most_load = (
-        pl.when(readers >= 3).then(3 * pl.col("loading_readers") >= 2 * readers).otherwise(2 * loaders >= visitors)
-    )
-    # People with warm caches load no assets either, but then the plausible ones are about as many.
-    is_swarm = pl.col("bare_implausible") > (2 * pl.col("bare_plausible")).clip(lower_bound=ENOUGH_VISITORS - 1)
-    sends_referrers = 2 * pl.col("referring_loaders") > loaders
-    usual = census.select(
-        "site_day",
-        serves_assets=(loaders >= ENOUGH_VISITORS) & most_load,
-        swarm=is_swarm & sends_referrers,
-        sends_referrers=sends_referrers,
-        logs_agents=(pl.col("with_agent") >= ENOUGH_VISITORS) & (2 * pl.col("with_agent") >= visitors),
-    )
-    return counts.join(usual, "site_day", "left")
+class Usual:
+    """For each trail, what holds of its site's visitors on its day."""
 
+    def __init__(self, trails: Trails, habits: Habits) -> None:
+        is_counted = (habits.pages > 0) & (habits.apps == 0)
+        is_loader, is_bare = habits.page_assets > 0, habits.assets == 0
 
-def _paces(trails: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
-    """How these trails went from page to page. What came with a page is no click."""
-    is_click = IS_VIEW & pl.col("in_day") & (pl.col("after").is_null() | pl.col("is_named"))
-    gap = pl.col("gap")
-    return (
-        trails.lazy()
-        .filter(TRAIL.is_in(wanted.implode()), is_click)
-        .with_columns(gap=T - previous(T))
-        .group_by("trail")
-        .agg(
-            clicks=pl.len(),
-            paths=pl.col("url").n_unique(),
-            referrers=pl.col("from_url").n_unique(),
-            length=gap.sum(),
-            short_gap=gap.quantile(0.1, "linear"),
-            long_gap=gap.quantile(0.9, "linear"),
+        def count(chosen: Flags) -> Numbers:
+            return trails.per_site_day(np.flatnonzero(is_counted & chosen))
+
+        visitors, loaders, readers = count(is_counted), count(is_loader), count(habits.is_reader)
+        most_load = np.where(
+            readers >= 3, 3 * count(is_loader & habits.is_reader) >= 2 * readers, 2 * loaders >= visitors
         )
-        .collect(engine="in-memory")
-    )
+        # People with warm caches load no assets either, but then the plausible ones are about as many.
+        expected = np.maximum(2 * count(is_bare & habits.is_plausible), _ENOUGH_VISITORS - 1)
+        is_swarm = count(is_bare & ~habits.is_plausible) > expected
+        sends_referrers = 2 * count(is_loader & (habits.with_referrer > 0)) > loaders
+        with_agent = count(habits.agents > 0)
+
+        self.serves_assets = ((loaders >= _ENOUGH_VISITORS) & most_load).take(trails.site_day)
+        self.swarm = (is_swarm & sends_referrers).take(trails.site_day)
+        self.sends_referrers = sends_referrers.take(trails.site_day)
+        self.logs_agents = ((with_agent >= _ENOUGH_VISITORS) & (2 * with_agent >= visitors)).take(trails.site_day)
+
+
+class Paces:
+    """How the wanted trails went from page to page. For the others, counts are 0 and times NaN."""
+
+    def __init__(self, trails: Trails, wanted: Flags) -> None:
+        self.clicks, self.paths, self.referrers = np.zeros((3, len(wanted)), np.int64)
+        self.length, self.short_gap, self.long_gap = np.full((3, len(wanted)), np.nan)
+        # What came with a page is no click.
+        is_click = trails.is_view & trails.in_day & (~trails.is_soon | trails.is_named)
+        if not len(rows := np.flatnonzero(is_click & trails.for_steps(wanted))):
+            return
+        trail, times = trails.trail.take(rows), trails.t.take(rows)
+        self.clicks = np.bincount(trail, minlength=len(wanted))
+        self.paths, self.referrers = (_distinct(trails, keys, rows) for keys in (trails.url, trails.from_url))
+        gaps = pl.DataFrame({"trail": trail, "gap": times - preceding(times)}).filter(~changes(trail))
+        gap = pl.col("gap")
+        found = gaps.group_by("trail").agg(
+            length=gap.sum(), short_gap=gap.quantile(0.1, "linear"), long_gap=gap.quantile(0.9, "linear")
+        )
+        places = found["trail"].to_numpy()
+        self.length[places], self.short_gap[places], self.long_gap[places] = found.drop("trail")
+
+
+def _distinct(trails: Trails, keys: Numbers, rows: Numbers) -> Numbers:
+    pairs = np.sort(trails.in_trail(keys, rows))
+    return np.bincount(pairs.compress(changes(pairs)) >> 32, minlength=len(trails.firsts))
+
+
+def _time_until(trails: Trails, chosen: Flags) -> Numbers:
+    """From each trail's first step to its first chosen one, which may take for ever."""
+    delays = np.full(len(trails.firsts), np.inf)
+    rows = np.flatnonzero(chosen)
+    rows = rows.compress(changes(trails.trail.take(rows)))
+    trail = trails.trail.take(rows)
+    delays[trail] = trails.t.take(rows) - trails.t.take(trails.firsts.take(trail))
+    return delays
+
+
+def _follows_a_real_link(trails: Trails, is_browser: Flags) -> Flags:
+    """Anyone can name any site as a referrer. One that has sent a real browser does link here."""
+    origins = np.maximum.reduceat(trails.from_origin * (trails.is_view & ~trails.has(Sign.INTERNAL)), trails.firsts)
+    links = trails.site_day << 32 | origins
+    unsure = np.flatnonzero((origins != 0) & ~is_browser)
+    does_link: Flags = (origins != 0) & is_browser
+    does_link[unsure] = is_among(links.take(unsure), links.compress(does_link))
+    return does_link

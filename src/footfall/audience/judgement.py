@@ -1,29 +1,32 @@
 """All that is decided about some days: their posers, their overruled hits and their route changes."""
 
 import datetime as dt
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from footfall.audience.parts import overruled
 from footfall.audience.posers import find_posers
 from footfall.audience.route_changes import route_changes
 from footfall.audience.site_groups import SiteGroup
-from footfall.audience.steps import WHOLE_SECOND, referrer_keys, split_urls
-from footfall.audience.trails import TRAIL, lay_out
+from footfall.audience.steps import SECOND, Steps
+from footfall.audience.trails import Trails
+from footfall.audience.url_keys import Referrers, split_urls
 from footfall.base.settings import Settings
+from footfall.derived.arrays import Flags, Numbers, first_that_holds
 from footfall.derived.periods import Periods, day_of, day_starts
 from footfall.enrich.addresses import BAN_TARGET, Networks
 from footfall.enrich.pages import PageNames
-from footfall.model.kinds import Reason
 from footfall.model.schema import POSERS, ROUTE_CHANGES, VERDICTS
-from footfall.model.sites import SALT
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import TIMESTAMP
 
 # These policies list an address for what one client did there, and that client is told by its own behaviour.
 _OF_ONE_CLIENT = ["scanner", "login"]
+_WHOLE_SECOND = pl.col("ts").dt.epoch() // SECOND * SECOND
 
 
 @dataclass(frozen=True)
@@ -35,36 +38,51 @@ class Judgement:
     route_changes: pl.DataFrame
 
 
+NOTHING = Judgement(POSERS.to_frame(), VERDICTS.to_frame(), ROUTE_CHANGES.to_frame())
+
+
+def together(parts: Sequence[Judgement]) -> Judgement:
+    tables = zip(*(vars(part).values() for part in (NOTHING, *parts)), strict=True)
+    return Judgement(*(pl.concat(frames) for frames in tables))
+
+
 def judges_posers(settings: Settings) -> bool:
     return settings.tables.get("defence", {}).get("posers") is not False
 
 
-def judge(snapshot: Snapshot, settings: Settings, group: SiteGroup, days: Periods, steps: pl.DataFrame) -> Judgement:
-    """`steps` covers the days and their margins."""
-    trails = lay_out(group.steps(steps), days, group.zone)
-    posers = find_posers(trails if judges_posers(settings) else trails.clear())
-    trails = trails.with_columns(is_poser=TRAIL.is_in(posers["trail"].implode()))
-    reasons = overruled(trails)
-    parts = _steps_at(trails, reasons["index"], "position", "in_day", "ts")
-    kind = pl.col("reason").replace_strict({each.value: each.kind for each in Reason}, return_dtype=pl.String)
-    verdicts = parts.with_columns(reasons["reason"]).filter("in_day").with_columns(kind=kind)
-    changes = route_changes(trails.with_columns(is_part=pl.col("index").is_in(reasons["index"].implode())))
-    listed = [_at_listed_addresses(snapshot, days, group)] if judges_posers(settings) else []
-    return Judgement(
-        _poser_rows(
-            pl.concat([*listed, _steps_at(trails, posers["index"], "day_start").with_columns(posers["reason"])]),
-            group.zone,
-        ),
-        verdicts.select(*VERDICTS).unique(["visitor_id", "ts", "position"]),
-        _route_change_rows(snapshot, settings, changes),
-    )
+def judge(snapshot: Snapshot, settings: Settings, group: SiteGroup, days: Periods, steps: Sequence[Steps]) -> Judgement:
+    """What the hits show by themselves. `steps` covers the days and their margins."""
+    trails = Trails(steps, group, days)
+    if not len(trails.t):
+        return NOTHING
+    is_poser, posers = np.zeros(len(trails.firsts), np.bool_), NOTHING.posers
+    if judges_posers(settings):
+        is_poser, reasons = _first_reasons(find_posers(trails))
+        posers = _posers_among(trails, np.flatnonzero(is_poser), reasons, group.zone)
+    by_poser = trails.for_steps(is_poser)
+    is_part, reasons = _first_reasons(overruled(trails, by_poser))
+    changes = _route_change_rows(snapshot, settings, route_changes(trails, by_poser, is_part))
+    return Judgement(posers, _verdict_rows(trails, np.flatnonzero(is_part), reasons), changes)
 
 
-def _steps_at(trails: pl.DataFrame, indexes: pl.Series, *columns: str) -> pl.DataFrame:
-    steps = trails.select("visitor_id", cs.by_name("site_salt", require_all=False), *columns).gather(indexes)
-    return steps.select(
-        "visitor_id", SALT if "site_salt" in steps else pl.lit(None, pl.Int64).alias("site_salt"), *columns
-    )
+def with_listed_addresses(judged: Judgement, snapshot: Snapshot, group: SiteGroup, days: Periods) -> Judgement:
+    """Whoever is at an address that a policy of indicators lists is a poser that day."""
+    zone = group.zone
+    if not (files := days.files(snapshot.tables["offences"].files)):
+        return judged
+    offences = indicator_offences(snapshot.scan("offences", files)).filter(days.holds("first_at")).collect()
+    if offences.is_empty():
+        return judged
+    listed = offences.select("ip", day_start=day_starts(offences["first_at"], zone)).unique()
+    listed = listed.filter(~is_allowed(snapshot, listed["ip"]))
+    hits = snapshot.scan("hits", days.files(snapshot.tables["hits"].files))
+    hits = hits.with_columns(BAN_TARGET)
+    theirs = hits.filter(pl.col("ip").is_in(listed["ip"].implode()), ~pl.col("is_bot"), days.holds("ts"))
+    rows = theirs.filter(group.members).select("ts", "visitor_id", "site_salt", "ip").collect()
+    rows = rows.with_columns(day_start=day_starts(rows["ts"], zone)).join(listed, ["ip", "day_start"], "semi")
+    found = _poser_rows(rows.with_columns(reason=pl.lit("listed address")), zone)
+    posers = pl.concat([found, judged.posers]).unique(["day_start", "visitor_id"], keep="first")
+    return replace(judged, posers=posers.sort("day_start", "visitor_id"))
 
 
 def indicator_offences(offences: pl.LazyFrame) -> pl.LazyFrame:
@@ -75,51 +93,60 @@ def is_allowed(snapshot: Snapshot, ips: pl.Series) -> pl.Series:
     return Networks(snapshot.scan("decisions").filter(action="allow").collect()["target"]).touches(ips)
 
 
-def _at_listed_addresses(snapshot: Snapshot, days: Periods, group: SiteGroup) -> pl.DataFrame:
-    zone = group.zone
-    found = pl.DataFrame(
-        schema=dict.fromkeys(("visitor_id", "site_salt", "day_start"), pl.Int64) | {"reason": pl.String}
-    )
-    if not (files := days.files(snapshot.tables["offences"].files)):
-        return found
-    offences = indicator_offences(snapshot.scan("offences", files)).filter(days.holds("first_at")).collect()
-    if offences.is_empty():
-        return found
-    listed = offences.select("ip", day_start=day_starts(offences["first_at"], zone)).unique()
-    listed = listed.filter(~is_allowed(snapshot, listed["ip"]))
-    hits = snapshot.scan("hits", days.files(snapshot.tables["hits"].files))
-    hits = hits.with_columns(BAN_TARGET)
-    theirs = hits.filter(pl.col("ip").is_in(listed["ip"].implode()), ~pl.col("is_bot"), days.holds("ts"))
-    rows = theirs.filter(group.members).select("ts", "visitor_id", "site_salt", "ip").collect()
-    rows = rows.with_columns(day_start=day_starts(rows["ts"], zone)).join(listed, ["ip", "day_start"], "semi")
-    return rows.select("visitor_id", "site_salt", "day_start", reason=pl.lit("listed address")).unique()
+def _first_reasons(tests: Mapping[Any, Flags]) -> tuple[Flags, pl.DataFrame]:
+    """Which rows pass a test, and for each of those the first one's `reason`, with its `kind` if it has one."""
+    first = first_that_holds(list(tests.values()))
+    passes = first < len(tests)
+    reasons = {"reason": [str(each) for each in tests], "kind": [getattr(each, "kind", None) for each in tests]}
+    return passes, pl.DataFrame(reasons).gather(first.compress(passes).astype(np.uint32))
+
+
+def _owners(trails: Trails, chosen: Numbers) -> pl.DataFrame:
+    owners = pl.DataFrame({"visitor_id": trails.visitor_id.take(chosen), "site_salt": trails.site_salt.take(chosen)})
+    return owners.with_columns(pl.when(pl.col("site_salt") != 0).then("site_salt"))
+
+
+def _posers_among(trails: Trails, chosen: Numbers, reasons: pl.DataFrame, zone: dt.tzinfo) -> pl.DataFrame:
+    if not len(chosen):
+        return NOTHING.posers
+    found = _owners(trails, chosen).with_columns(reasons["reason"], day_start=trails.day_start.take(chosen))
+    return _poser_rows(found, zone).sort("day_start", "visitor_id")
 
 
 def _poser_rows(found: pl.DataFrame, zone: dt.tzinfo) -> pl.DataFrame:
-    rows = found.unique(["day_start", "visitor_id"], keep="first").sort("day_start", "visitor_id")
-    dates = {start: day_of(start, zone) for start in rows["day_start"].unique()}
+    dates = {start: day_of(start, zone) for start in found["day_start"].unique()}
     day = pl.col("day_start").replace_strict(dates, default=None, return_dtype=pl.Date)
-    return rows.with_columns(pl.col("day_start").cast(TIMESTAMP), day=day).select(*POSERS)
+    return found.with_columns(pl.col("day_start").cast(TIMESTAMP), day=day).select(*POSERS)
+
+
+def _verdict_rows(trails: Trails, rows: Numbers, reasons: pl.DataFrame) -> pl.DataFrame:
+    if not len(rows):
+        return NOTHING.verdicts
+    times = pl.Series("ts", trails.t.take(rows) + trails.column("microsecond", rows)).cast(TIMESTAMP)
+    found = _owners(trails, trails.trail.take(rows)).with_columns(
+        times, *reasons, position=trails.column("position", rows)
+    )
+    return found.filter(trails.in_day.take(rows)).select(*VERDICTS).unique(["visitor_id", "ts", "position"])
 
 
 def _route_change_rows(snapshot: Snapshot, settings: Settings, changes: pl.DataFrame) -> pl.DataFrame:
     """Each is a view of the referrer, by the client of the request that gave it away."""
     if changes.is_empty():
-        return ROUTE_CHANGES.to_frame()
+        return NOTHING.route_changes
     hits = snapshot.scan("hits", Periods.around(changes["t"]).files(snapshot.tables["hits"].files))
-    is_near = pl.col("visitor_id").is_in(changes["visitor_id"].implode()) & WHOLE_SECOND.is_in(changes["t"].implode())
+    is_near = pl.col("visitor_id").is_in(changes["visitor_id"].implode()) & _WHOLE_SECOND.is_in(changes["t"].implode())
     witnesses = hits.filter(is_near, pl.col("referrer").is_not_null()).select(*ROUTE_CHANGES).collect()
     witnesses = (
-        witnesses.with_columns(referrer_keys(witnesses["referrer"])["from_url"], t=WHOLE_SECOND)
+        witnesses.with_columns(from_url=Referrers(witnesses["referrer"]).url, t=_WHOLE_SECOND)
         .join(changes, ["visitor_id", "t", "from_url"], "inner")
         .sort("ts", "referrer", "source", "position")
         .unique(["visitor_id", "t", "from_url"], keep="first", maintain_order=True)
     )
-    url = split_urls(witnesses["referrer"].str.replace("#.*", ""))
+    *_, paths, queries = split_urls(witnesses["referrer"].str.replace("#.*", ""))
     return witnesses.with_columns(
-        url["path"],
-        url["query"],
-        PageNames(settings).where_not_the_path(url["path"], url["query"]),
+        paths,
+        queries,
+        PageNames(settings).where_not_the_path(paths, queries),
         referrer=pl.lit(None, pl.String),
         channel=pl.lit("internal"),
         kind=pl.lit("page"),

@@ -1,103 +1,113 @@
 """Requests that look like pages, and that their neighbours show to be none."""
 
+import numpy as np
 import polars as pl
 
-from footfall.audience.steps import ROLE, SECOND, Role
-from footfall.audience.trails import IS_VIEW, MOMENT, TRAIL, T, following, in_trail, previous
+from footfall.audience.steps import SECOND, Role, Sign
+from footfall.audience.trails import MOMENT, Trails
+from footfall.derived.arrays import Flags, Groups, Numbers, is_among, preceding, succeeding
 from footfall.model.kinds import Reason
 
-_ROUTE, _URL = ["site_day", "route"], ["site_day", "url"]
 _NEARLY_ALWAYS, _MOSTLY, _NEARLY_NEVER = 0.8, 0.6, 0.02
 _POLLS, _ENOUGH_WITHOUT_REFERRERS = 4, 5
 _BY_CHANCE = 0.01
 _SMALL_BYTES = 1500
-_REFERRER, _AFTER, _STAYS, _IS_NAMED = pl.col("from_url"), pl.col("after"), pl.col("stays"), pl.col("is_named")
-_IS_HTML, _IS_POST = pl.col("is_html"), pl.col("is_post")
-# A page that a form brings back has the site's layout around it, as the page with the form had.
-_IS_FRAGMENT = _IS_POST & ~_IS_HTML & pl.col("is_much_smaller") & ~pl.col("has_assets")
 
 
-def overruled(trails: pl.DataFrame) -> pl.DataFrame:
-    """`index` and `reason` of each step that is no page view after all. `is_poser` marks the trails of bots."""
-    views = _views(trails)
-    people = views.filter(~pl.col("is_poser"))
+def overruled(trails: Trails, is_poser: Flags) -> dict[Reason, Flags]:
+    """Each reason with the steps that it makes no page view after all. Of several, the first is given."""
+    is_certain, is_post, is_html = (trails.has(sign) for sign in (Sign.CERTAIN, Sign.POST, Sign.HTML))
+    is_named, is_soon, by_people = trails.is_named, trails.is_soon, trails.is_view & ~is_poser
+    around = _Neighbours(trails)
+    size, has_size = trails.column("size"), trails.column("has_size")
+    is_much_smaller = trails.from_last & has_size & has_size.take(trails.last) & (size < size.take(trails.last) // 3)
+    # A page that a form brings back has the site's layout around it, as the page with the form had.
+    is_fragment = is_post & ~is_html & is_much_smaller & ~around.has_assets
+    has_pieces = _has_pieces(trails)
     # Most views are named by what follows them, and come long after the page before.
-    doubted = people.filter(
-        ~pl.col("is_certain"), ~_IS_NAMED | _AFTER.is_not_null() | pl.col("has_pieces") | _IS_FRAGMENT
-    )
-    doubted = doubted.join(_routes(people), _ROUTE, "left")
-    is_unnamed = ~_IS_NAMED & ~pl.col("route_is_named")
+    is_doubted = by_people & ~is_certain & (~is_named | is_soon | has_pieces | is_fragment)
+
+    routes = _Routes(trails, around, np.flatnonzero(by_people))
+    is_unnamed = ~is_named & routes.is_unnamed
     # A form's answer or a fetched fragment is a page only if something says that it was shown.
-    is_unproven = pl.col("is_fetched") | (_IS_POST & ~_IS_HTML & (_STAYS | (pl.col("size") < _SMALL_BYTES)))
-    caller = ("trail", "path", "from_url")
-    is_repeated = (pl.len().over(caller) >= _POLLS) & (_STAYS.mean().over(caller) >= _MOSTLY)
+    is_unproven = trails.has(Sign.FETCHED) | (is_post & ~is_html & (around.stays | (has_size & (size < _SMALL_BYTES))))
     tests = {
-        Reason.FIRST_PIECE: pl.col("has_pieces"),
-        Reason.PART: (_AFTER <= SECOND) | (is_unnamed & _AFTER.is_not_null()),
-        Reason.PART_ROUTE: pl.col("route_is_part"),
-        Reason.NEVER_SHOWN: is_unnamed & (pl.col("route_is_unseen") | (_REFERRER.is_not_null() & is_unproven)),
-        Reason.FRAGMENT: _IS_FRAGMENT,
-        Reason.POLLED: is_unnamed & ~_IS_HTML & is_repeated,
-        Reason.UNUSED_PREFETCH: _is_unused_prefetch(people, doubted),
+        Reason.FIRST_PIECE: has_pieces,
+        Reason.PART: trails.is_at_once | (is_unnamed & is_soon),
+        Reason.PART_ROUTE: routes.is_part,
+        Reason.NEVER_SHOWN: is_unnamed & (routes.is_unseen | ((trails.from_url != 0) & is_unproven)),
+        Reason.FRAGMENT: is_fragment,
+        Reason.POLLED: is_unnamed & _is_repeated(trails, around, np.flatnonzero(is_doubted & ~is_html)),
+        Reason.UNUSED_PREFETCH: _is_unused_prefetch(trails, around, by_people, is_doubted),
     }
-    reason = pl.coalesce(pl.when(test).then(pl.lit(each.value)) for each, test in tests.items())
-    posted = views.filter("is_poser", _IS_POST, ~pl.col("is_certain"))
-    return pl.concat(
-        [
-            doubted.select("index", reason=reason).drop_nulls(),
-            posted.select("index", reason=pl.lit(Reason.POSER_POST.value)),
-        ]
-    )
+    posted = trails.is_view & is_poser & is_post & ~is_certain
+    return {reason: test & is_doubted for reason, test in tests.items()} | {Reason.POSER_POST: posted}
 
 
-def _views(trails: pl.DataFrame) -> pl.DataFrame:
-    pieces = trails.filter(ROLE == Role.PIECE).select(in_trail("path")).to_series()
-    follows = (T - previous(T) <= MOMENT) & previous(_REFERRER).eq_missing(_REFERRER)
-    # A site may withhold its referrers, and then only the time is left to go by.
-    is_related = _REFERRER.is_not_null() | previous(pl.col("route")).ne_missing(pl.col("route"))
-    # The next request still comes from the page before, so the browser did not leave it.
-    stays = (following(_REFERRER) == _REFERRER).fill_null(False)
-    is_next_soon = following(T) - T <= SECOND
-    return trails.with_columns(
-        in_burst=(_AFTER.is_not_null() | (follows & is_related) | (stays & is_next_soon)).fill_null(False),
-        stays=stays,
-        is_much_smaller=pl.col("from_last") & (pl.col("size") < pl.col("size").gather("last") // 3),
-        has_assets=((following(T) - T <= MOMENT) & (following(_REFERRER) == pl.col("url"))).fill_null(False),
-        has_pieces=in_trail("path").is_in(pieces.implode()),
-    ).filter(IS_VIEW)
+class _Neighbours:
+    """What the steps just before and after each step say of it."""
+
+    def __init__(self, trails: Trails) -> None:
+        referrer, has_referrer, is_later = trails.from_url, trails.from_url != 0, ~trails.is_first
+        gap, self.route = trails.t - preceding(trails.t), trails.column("route")
+        is_close, is_alike = is_later & (gap <= MOMENT), is_later & (referrer == preceding(referrer))
+        # A site may withhold its referrers, and then only the time is left to go by.
+        is_related = has_referrer | (self.route != preceding(self.route))
+        # The next request still comes from the page before, so the browser did not leave it.
+        self.stays = has_referrer & succeeding(is_alike)
+        self.in_burst = trails.is_soon | (is_close & is_alike & is_related) | (self.stays & succeeding(gap <= SECOND))
+        self.has_assets = succeeding(is_close & has_referrer & (referrer == preceding(trails.url)))
 
 
-def _routes(views: pl.DataFrame) -> pl.DataFrame:
-    """What the day's traffic says of each route."""
-    count, named = pl.col("count"), pl.col("named")
-    routes = views.group_by(_ROUTE).agg(
-        pl.mean("in_burst", "stays"),
-        _IS_HTML.all(),
-        count=pl.len(),
-        named=(_IS_NAMED | pl.col("is_certain")).sum(),
-        referred=_REFERRER.is_not_null().mean(),
-        is_shared=TRAIL.min() != TRAIL.max(),
-    )
-    is_named, is_referred = named > _NEARLY_NEVER * count, pl.col("referred") >= _NEARLY_ALWAYS
-    is_common = (is_referred & (count > 1)) | (pl.col("is_shared") & (count >= _ENOUGH_WITHOUT_REFERRERS))
-    # How often this site's pages turn up as referrers says what it means that a route never does.
-    # A host that only answers another host's pages has none to go by.
-    usual = (named.filter(is_named).sum() / count.filter(is_named).sum()).over("site_day").fill_nan(0.5).clip(0, 0.9)
-    is_striking = (1 - usual) ** count < _BY_CHANCE
-    return routes.select(
-        *_ROUTE,
-        route_is_named=is_named,
-        route_is_part=~is_named & is_common & (pl.col("in_burst") >= _NEARLY_ALWAYS),
-        route_is_unseen=~is_named & ~_IS_HTML & is_referred & (_STAYS >= _MOSTLY) & is_striking,
-    )
+class _Routes:
+    """What the day's views say of each step's route."""
+
+    def __init__(self, trails: Trails, around: _Neighbours, views: Numbers) -> None:
+        site_day = trails.for_steps(trails.site_day)
+        routes = Groups(site_day << 32 | around.route, rows=views)
+        count, named = routes.sizes, routes.count(trails.is_named | trails.has(Sign.CERTAIN))
+        is_named, is_referred = named > _NEARLY_NEVER * count, routes.share(trails.from_url != 0) >= _NEARLY_ALWAYS
+        is_shared = trails.trail.take(routes.firsts) != trails.trail.take(routes.lasts)
+        is_common = (is_referred & (count > 1)) | (is_shared & (count >= _ENOUGH_WITHOUT_REFERRERS))
+        # How often this site's pages turn up as referrers says what it means that a route never does.
+        # A host that only answers another host's pages has none to go by.
+        site_day = site_day.take(routes.firsts)
+        seen, of_all = (np.bincount(site_day, each * is_named).take(site_day) for each in (named, count))
+        usual = np.divide(seen, of_all, out=np.full(len(seen), 0.5), where=of_all > 0).clip(0, 0.9)
+        is_striking = (1 - usual) ** count < _BY_CHANCE
+        is_html = routes.count(trails.has(Sign.HTML)) == count
+        mostly_stays = routes.share(around.stays) >= _MOSTLY
+
+        self.is_unnamed = routes.spread(~is_named)
+        self.is_part = routes.spread(~is_named & is_common & (routes.share(around.in_burst) >= _NEARLY_ALWAYS))
+        self.is_unseen = routes.spread(~is_named & ~is_html & is_referred & mostly_stays & is_striking)
 
 
-def _is_unused_prefetch(views: pl.DataFrame, doubted: pl.DataFrame) -> pl.Expr:
+def _has_pieces(trails: Trails) -> Flags:
+    found = np.zeros(len(trails.t), np.bool_)
+    if len(pieces := np.flatnonzero(trails.role == Role.PIECE)):
+        views = np.flatnonzero(trails.is_view)
+        found[views] = is_among(trails.in_trail(trails.path, views), trails.in_trail(trails.path, pieces))
+    return found
+
+
+def _is_repeated(trails: Trails, around: _Neighbours, rows: Numbers) -> Flags:
+    """One page asked for the path again and again, and the visitor mostly stayed on it."""
+    calls = Groups(trails.trail << 32 | trails.path, trails.from_url, rows=rows)
+    return calls.spread((calls.sizes >= _POLLS) & (calls.share(around.stays) >= _MOSTLY))
+
+
+def _is_unused_prefetch(trails: Trails, around: _Neighbours, by_people: Flags, is_doubted: Flags) -> Flags:
     """Whoever sees this page asks for its assets. This browser did not, and stayed where it was."""
-    is_left = ~_IS_NAMED & _STAYS & ~_IS_POST
-    shown = views.filter(pl.col("url").is_in(doubted.filter(is_left)["url"].implode()), ~is_left)
-    firsts = shown.unique(["trail", "url"], keep="first")
-    busy = firsts.group_by(_URL).agg(pl.col("has_assets").mean(), pl.len())
-    busy = busy.filter(pl.col("has_assets") >= _NEARLY_ALWAYS, pl.col("len") > 1)
-    key = pl.col("site_day") ^ pl.col("url")
-    return is_left & key.is_in(busy.select(key).to_series().implode())
+    is_left = ~trails.is_named & around.stays & ~trails.has(Sign.POST)
+    found = np.zeros(len(is_left), np.bool_)
+    if not len(left := np.flatnonzero(is_left & is_doubted)) or not around.has_assets.any():
+        return found
+    shown = np.flatnonzero(by_people & ~is_left)
+    shown = shown.compress(pl.Series(trails.url.take(shown)).is_in(pl.Series(trails.url.take(left)).implode()))
+    firsts = Groups(trails.trail << 32 | trails.url, rows=shown).firsts
+    page = trails.for_steps(trails.site_day) << 32 | trails.url
+    pages = Groups(page, rows=firsts)
+    is_busy = (pages.share(around.has_assets) >= _NEARLY_ALWAYS) & (pages.sizes > 1)
+    found[left] = is_among(page.take(left), page.take(pages.firsts.compress(is_busy)))
+    return found

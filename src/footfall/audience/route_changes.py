@@ -2,27 +2,31 @@
 
 import polars as pl
 
-from footfall.audience.steps import ROLE, SECOND, Role
-from footfall.audience.trails import AFTER, IS_VIEW, MOMENT, TRAIL, T, in_trail, previous
+from footfall.audience.doubted_trails import doubted_steps
+from footfall.audience.steps import SECOND, Role
+from footfall.audience.trails import AFTER, MOMENT, Trails
+from footfall.derived.arrays import Flags
 from footfall.model.kinds import Reason
 
 _IDLE = 1800 * SECOND  # after this long, a new referrer is more likely an old tab
 _TABS_OPEN_WITHIN = 10 * SECOND
 _LONGEST_BURST = 10 * SECOND
 _FRAME_LOADS_WITHIN = 3 * SECOND
-_CACHED_SHARE = 0.01
 _PASSES = 4
 _PLACE, _BURST, _SOURCE, _LOADS = pl.col("place"), pl.col("burst"), pl.col("from_path"), pl.col("loads")
+T, TRAIL, ROLE = pl.col("t"), pl.col("trail"), pl.col("role")
+IS_VIEW = ROLE == Role.VIEW
 
 
-def route_changes(trails: pl.DataFrame) -> pl.DataFrame:
-    """`visitor_id`, `t`, `from_url` and `reason` of the first request from each such page.
+def route_changes(trails: Trails, is_poser: Flags, is_part: Flags) -> pl.DataFrame:
+    """`visitor_id`, `t`, `from_url` and `reason` of the first request from each such page. With none, no columns.
 
-    `is_part` marks the steps that are no views after all, and `is_poser` the trails of bots.
+    `is_part` marks the steps that are no views after all.
     """
-    is_shown = (IS_VIEW & ~pl.col("is_part")) | ((ROLE == Role.FAILED) & pl.col("is_named"))
-    trails = _doubted(trails.with_columns(loads=is_shown).filter(_LOADS | (ROLE != Role.FAILED)))
-    sightings = _with_outcomes(_sightings(_with_own_referrers(_without_polls(trails))))
+    steps = doubted_steps(trails, is_poser, is_part)
+    if steps.is_empty() or (steps := _with_own_referrers(_without_polls(steps))).is_empty():
+        return pl.DataFrame()
+    sightings = _with_outcomes(_sightings(steps))
     pause, by_next_page = T - pl.col("last_t_before"), pl.col("by_next_page")
     is_earlier = by_next_page | ~pl.col("is_outcome")
     # Many pages take the tracking parameters out of their own address.
@@ -37,19 +41,13 @@ def route_changes(trails: pl.DataFrame) -> pl.DataFrame:
     return views.select("visitor_id", "t", is_earlier=is_earlier, reason=reason, from_url="place")
 
 
-def _doubted(trails: pl.DataFrame) -> pl.DataFrame:
-    """The trails in which some request does not come from the page that was loaded last."""
-    revalidated = pl.col("is_unmodified")
-    days = (
-        trails.filter(IS_VIEW, ~pl.col("is_poser"))
-        .group_by("site_day")
-        .agg(revalidated.mean(), count=revalidated.sum())
-    )
-    cached_days = days.filter(revalidated >= _CACHED_SHARE, pl.col("count") > 1)["site_day"]
-    trails = trails.with_columns(site_is_cached=pl.col("site_day").is_in(cached_days.implode()))
-    is_elsewhere = (pl.when(_LOADS).then("path").forward_fill().shift() != _SOURCE) & ~pl.col("is_poser")
-    doubted = trails.select(TRAIL.filter(is_elsewhere & (~_LOADS | pl.col("site_is_cached")))).to_series()
-    return trails.filter(TRAIL.is_in(doubted.implode()))
+def in_trail(key: str) -> pl.Expr:
+    """One number for a key within its trail."""
+    return TRAIL * 2**32 + pl.col(key)
+
+
+def previous(column: pl.Expr) -> pl.Expr:
+    return pl.when(TRAIL.shift() == TRAIL).then(column.shift())
 
 
 def _without_polls(trails: pl.DataFrame) -> pl.DataFrame:
@@ -122,7 +120,7 @@ def _with_outcomes(sightings: pl.DataFrame) -> pl.DataFrame:
     While a route changes, requests name the old page and the new in any order. So a burst ends at a place that is not
     where the one before ended. Each pass settles one more of a run of those.
     """
-    here, then = (pl.struct(burst=_BURST.cast(pl.Int64) + by, place=_PLACE) for by in (0, 1))
+    here, then = (pl.struct(TRAIL, burst=_BURST.cast(pl.Int64) + by, place=_PLACE) for by in (0, 1))
     sightings = sightings.with_columns(goes_on=then.is_in(here.implode()), place_before=pl.lit(None, pl.UInt32))
     for _ in range(_PASSES):
         ranked = sightings.sort("burst", "rank", _PLACE.ne_missing(pl.col("place_before")), "goes_on", "t", "place")

@@ -22,11 +22,6 @@ class SiteGroup:
             return pl.lit(True)
         return SALT.is_in(self.salts).fill_null(False) != self.is_the_rest
 
-    def steps(self, steps: pl.DataFrame) -> pl.DataFrame:
-        if "site_salt" not in steps:
-            return steps if self.is_the_rest else steps.clear()
-        return steps.filter(self.members) if self.salts else steps
-
     def fact(self, name: str) -> str:
         return name if self.is_the_rest else f"{name}.{self.zone}"
 

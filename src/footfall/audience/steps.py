@@ -1,43 +1,39 @@
 """A step is what judging needs of a hit: who, when, its role, and numbers that stand for its URL and its referrer.
 
 Each page is a step. Other hits share one where they tell the same, so a run of hits is reduced while it is in memory.
-The numbers are Polars' own hashes, which never leave a process.
 """
 
-from enum import IntEnum
+from collections.abc import Mapping
 
+import numpy as np
 import polars as pl
 
-from footfall.base.frames import categorised, count_of, distinct_of, texts_of
+from footfall.audience.url_keys import Referrers, keys_of, query_keys, query_shapes
 from footfall.base.settings import Settings
-from footfall.enrich.kinds import is_document_name
-from footfall.model.clicks import IS_CLICK
+from footfall.derived.arrays import Flags, Numbers, as_bits, changes, first_that_holds, flags_of, run_lengths
+from footfall.derived.hit_arrays import HitArrays
+from footfall.enrich.memo import Memo
 from footfall.model.kinds import CERTAIN, Reason
-from footfall.model.schema import HITS
-from footfall.model.sites import SALT
 
 INPUTS = (
     *("ts", "visitor_id", "position", "method", "path", "query", "status", "bytes", "referrer"),
     *("kind", "kind_reason", "is_bot", "user_agent", "device_id", "channel", "site_salt"),
 )
 SECOND = 1_000_000
-WHOLE_SECOND = pl.col("ts").dt.epoch() // SECOND * SECOND
+_LARGEST_SIZE = 2**16 - 1
 _ID = r"[0-9a-fA-F-]{16,}|[0-9]+"
 _ICON = r"(?i-u)icon|\.webmanifest$|/browserconfig"
 _LOGIN = r"(?i-u)login|\blog_?[io]n\b|\bsign[-_]?in\b|xmlrpc|/administrator/(?:index\.php)?$"
 _EDITORS_LOGIN = r"(?i-u)/wp-login\.php$|/administrator/(?:index\.php)?$"
-_FLAGS = (
-    *("says_browser", "says_other", "has_cookie", "from_home", "from_no_path", "is_internal", "is_introduced"),
-    *("is_missing", "is_redirect", "is_unmodified", "is_post", "is_certain", "is_fetched"),
-    *("is_html", "is_login", "is_back_door"),
-)
 
 
-class Role(IntEnum):
+class Role:
+    """Plain numbers, since NumPy would widen a whole array to compare it with a member of an enum."""
+
     VIEW = 0  # a page view, as far as its line tells
     FAILED = 1  # a page that answered with a redirect or an error
     FRAME = 2
-    PIECE = 3  # of a file with no telling name
+    PIECE = 3  # of a file with no telling name; the last role with a URL
     ASSET = 4
     ICON = 5
     ROBOTS_TXT = 6
@@ -46,153 +42,141 @@ class Role(IntEnum):
     OTHER = 9
 
 
-ROLE = pl.col("role")
+class Sign:
+    """The bits of a step's `signs`. With no agent, it says neither that it is a browser nor that it is not."""
+
+    SAYS_BROWSER, SAYS_OTHER, HAS_COOKIE, FROM_HOME, INTERNAL, MISSING = (2**bit for bit in range(6))
+    OF_EVERY_STEP = 2**6 - 1  # only steps with a URL have the rest
+    FROM_NO_PATH, INTRODUCED, REDIRECT, UNMODIFIED, POST = (2**bit for bit in range(6, 11))
+    CERTAIN, FETCHED, HTML, LOGIN, BACK_DOOR = (2**bit for bit in range(11, 16))
+
+
+class Steps:
+    """Those of one run of hits. They wait for the commit, so each column takes as few bytes as its range allows."""
+
+    def __init__(self, visitors: Mapping[str, Numbers], steps: Mapping[str, Numbers]) -> None:
+        """`visitors` has a row for each visitor, with the `count` of its steps, which lie side by side."""
+        self._visitors = visitors
+        self._offsets, self._lowest = dict(steps), {}
+        for name in ("second", "microsecond", "position", "hits"):
+            values = steps[name].astype(np.int64, copy=False)
+            low, high = (values.min(), values.max()) if len(values) else (0, 0)
+            self._offsets[name], self._lowest[name] = (values - low).astype(np.min_scalar_type(high - low)), low
+
+    def __getitem__(self, name: str) -> Numbers:
+        if name in self._visitors:
+            return np.repeat(self._visitors[name], self._visitors["count"])
+        offsets = self._offsets[name]
+        return offsets.astype(np.int64) + self._lowest[name] if name in self._lowest else offsets
+
+    @property
+    def has_sites(self) -> bool:
+        return bool(self._visitors["site_salt"].any())
+
+    def estimated_size(self) -> int:
+        return sum(values.nbytes for values in (*self._visitors.values(), *self._offsets.values()))
 
 
 def summary_basis(settings: Settings) -> None:
     """Steps depend on no setting, so they outlast a zone that turns out to have summer time."""
 
 
-def summarise(hits: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def summarise(hits: HitArrays, settings: Settings) -> Steps:
     """The steps of all who do not say that they are bots."""
-    hits = hits.select(name if name in hits else pl.lit(None, HITS[name]).alias(name) for name in INPUTS)
-    hits = hits.filter(pl.col("is_bot").ne_missing(True), pl.col("kind_reason").ne_missing(Reason.PRERENDER.value))
-    hits = hits.with_columns(*referrer_keys(hits["referrer"]), t=WHOLE_SECOND, role=_roles(hits))
-    has_url = ROLE <= Role.PIECE
-    return pl.concat([_packed(_pages(hits.filter(has_url))), _others(hits.filter(~has_url))], how="diagonal")
+    by_path = {column.name: column.to_numpy() for column in _BY_PATH(hits.coded("path").texts)}
+    referrers = Referrers(hits.coded("referrer").texts)
+    from_url, from_origin = (hits.coded("referrer").spread(keys) for keys in (referrers.url, referrers.origin))
+    role = _roles(hits, by_path)
+    has_url = role <= Role.PIECE
+    signs = _signs(hits, by_path, referrers)
+    signs &= as_bits({2**16 - 1: has_url}) | Sign.OF_EVERY_STEP
 
-
-def unpacked(steps: pl.DataFrame) -> pl.DataFrame:
-    """With a column for each flag. `says_browser` and `says_other` are both false where there is no agent."""
-    flags = (((pl.col("flags") & 2**bit) > 0).alias(name) for bit, name in enumerate(_FLAGS))
-    return steps.with_columns(flags).drop("flags")
-
-
-def _packed(steps: pl.DataFrame) -> pl.DataFrame:
-    """One number is far quicker to put in order than many columns."""
-    bits = (pl.col(name).cast(pl.UInt16) * 2**bit for bit, name in enumerate(_FLAGS) if name in steps)
-    return steps.with_columns(flags=pl.sum_horizontal(bits).cast(pl.UInt16)).drop(_FLAGS, strict=False)
-
-
-def referrer_keys(referrers: pl.Series) -> pl.DataFrame:
-    """`from_url`, `from_path` and `from_origin`. The first two are NULL where no page is the referrer."""
-    coded = referrers if isinstance(referrers.dtype, pl.Categorical) else categorised(referrers)[0]
-    parts = split_urls(texts_of(coded, 0, count_of(coded)))
-    is_page = is_document_name(parts["path"])
-    keys = parts.select(
-        from_url=pl.when(is_page).then(_url_key(_key("path"), pl.col("query"))),
-        from_path=pl.when(is_page).then(_key("path")),
-        from_origin=_key("origin"),
-        from_no_path=~pl.col("has_path"),
-        from_home=(pl.col("path") == "/") & pl.col("query").is_null(),
-    )
-    return keys.gather(coded.to_physical())
-
-
-def split_urls(urls: pl.Series) -> pl.DataFrame:
-    """`origin`, `has_path`, `path` and `query`. Counting bytes is faster than a regex."""
-    url, rest = pl.col("url").bin, pl.col("rest").bin
-    slash, mark = url.slice(len("https://")).bin.find(b"/") + len("https://"), rest.find(b"?")
-    return (
-        urls.cast(pl.Binary)
-        .to_frame("url")
-        .lazy()
-        .select(
-            origin=url.head(slash.fill_null(2**31)), rest=url.slice(slash).fill_null(b"/"), has_path=slash.is_not_null()
-        )
-        .select("origin", "has_path", path=rest.head(mark.fill_null(2**31)), query=rest.slice(mark + 1))
-        .collect(engine="in-memory")
-        .cast({pl.Binary: pl.String})
-    )
-
-
-def _roles(hits: pl.DataFrame) -> pl.Series:
-    kind, reason = pl.col("kind"), pl.col("kind_reason")
-    tests = {
-        Role.VIEW: IS_CLICK,
-        Role.FAILED: kind == "page",
-        Role.ICON: _path_has(hits, kind == "asset", _ICON),
-        Role.ASSET: kind == "asset",
-        Role.FRAME: reason == Reason.FRAME.value,
-        Role.PIECE: reason == Reason.PIECE.value,
-        Role.ROBOTS_TXT: _path_has(hits, kind == "other", r"^/robots\.txt$"),
-        Role.FOR_PROGRAMS: (kind == "feed") | (reason == Reason.FOR_ROBOTS.value),
-        Role.LOGIN: _path_has(hits, pl.col("method") == "POST", _LOGIN),
+    # A call that comes from no page says nothing.
+    is_telling = (role != Role.OTHER) | (from_url != 0) | (hits.status == 404)
+    rows = hits.by_visitor(is_telling & ~hits.flags("is_bot") & ~hits.is_in("kind_reason", Reason.PRERENDER))
+    visitors, second = hits.numbers("visitor_id"), hits.moments // SECOND
+    told = {"second": second, "role": role, "signs": signs, "from_url": from_url, "from_origin": from_origin}
+    starts = np.flatnonzero(changes(*(each.take(rows) for each in (visitors, *told.values()))) | has_url.take(rows))
+    counts, rows = run_lengths(starts, len(rows)), rows.take(starts)
+    steps = {name: values.take(rows) for name, values in told.items()}
+    steps |= _urls(hits, by_path, rows, has_url.take(rows))
+    steps |= {
+        "hits": counts,
+        "from_path": hits.coded("referrer").spread(referrers.path).take(rows),
+        "microsecond": hits.moments.take(rows) - steps["second"] * SECOND,
+        "position": hits.numbers("position").take(rows),
+        "size": hits.numbers("bytes").take(rows).clip(0, _LARGEST_SIZE).astype(np.uint16),
+        "has_size": ((hits.status == 200) & hits.has("bytes")).take(rows),
     }
-    role = pl.lit(Role.OTHER.value, pl.UInt8)
-    for each, test in reversed(tests.items()):
-        role = pl.when(test).then(pl.lit(each.value, pl.UInt8)).otherwise(role)
-    return hits.select(role).to_series()
+    starts = np.flatnonzero(changes(visitors.take(rows)))
+    owners = {name: hits.numbers(name).take(rows.take(starts)) for name in ("visitor_id", "site_salt")}
+    return Steps(owners | {"count": run_lengths(starts, len(rows))}, steps)
 
 
-def _path_has(hits: pl.DataFrame, among: pl.Expr, pattern: str) -> pl.Expr:
-    paths = hits["path"].filter(hits.select(among).to_series()).unique()
-    return among & pl.col("path").is_in(paths.filter(paths.cast(pl.String).str.contains(pattern)).implode())
+def _describe_paths(paths: pl.Series) -> pl.DataFrame:
+    def has(pattern: str) -> Flags:
+        return flags_of(paths.str.contains(pattern))
 
-
-def _pages(hits: pl.DataFrame) -> pl.DataFrame:
-    texts, places = distinct_of(hits["path"])
-    path = pl.col("path")
-    by_path = texts.to_frame().select(
-        path_key=_key("path"),
-        folded=_key(path.str.replace_all(_ID, "0")),
-        is_html=path.str.contains(r"(?i-u)\.[sx]?html?$"),
-        is_login=path.str.contains(_LOGIN),
-        is_back_door=path.str.contains(_EDITORS_LOGIN),
-    )
-    query, reason, channel = pl.col("query").cast(pl.String), pl.col("kind_reason"), pl.col("channel")
-    first_name = query.cast(pl.Binary).bin.head(query.cast(pl.Binary).bin.find(b"=").fill_null(0))
-    return hits.with_columns(by_path.gather(places)).select(
-        *_shared(hits),
-        "from_no_path",
-        "ts",
-        "position",
-        hits=pl.lit(1, pl.UInt32),
-        url=_url_key(pl.col("path_key"), query),
-        path="path_key",
-        # One script may give pages and data, told apart by their parameters.
-        route=pl.col("folded")
-        ^ _key(first_name).fill_null(0)
-        ^ query.str.count_matches("&", literal=True).fill_null(0),
-        is_html="is_html",
-        is_login="is_login",
-        is_back_door="is_back_door",
-        is_certain=reason.is_in([each.value for each in CERTAIN]),
-        is_fetched=reason == Reason.FETCHED_HTML.value,
-        is_post=pl.col("method").eq_missing("POST"),
-        size=pl.when(pl.col("status") == 200).then(pl.col("bytes").clip(0, 2**16 - 1)).cast(pl.UInt16),
-        is_redirect=pl.col("status").is_between(300, 399) & (pl.col("status") != 304),
-        is_unmodified=pl.col("status").eq_missing(304),
-        is_introduced=~channel.is_in(["direct", "internal", "other"]),
+    signs = {Sign.HTML: has(r"(?i-u)\.[sx]?html?$"), Sign.LOGIN: has(_LOGIN), Sign.BACK_DOOR: has(_EDITORS_LOGIN)}
+    return pl.DataFrame(
+        {
+            "key": keys_of(paths),
+            "route": keys_of(paths.str.replace_all(_ID, "0")),
+            "signs": as_bits(signs),
+            "is_icon": has(_ICON),
+            "is_robots_txt": paths == "/robots.txt",
+        }
     )
 
 
-def _others(hits: pl.DataFrame) -> pl.DataFrame:
-    """One step for each second and referrer. A call that comes from no page says nothing."""
-    telling = hits.filter((ROLE != Role.OTHER) | pl.col("from_url").is_not_null() | (pl.col("status") == 404))
-    rows = _packed(telling.select(_shared(hits)))
-    return rows.group_by(rows.columns).len("hits")
+_BY_PATH = Memo(_describe_paths)
 
 
-def _shared(hits: pl.DataFrame) -> list[pl.Expr]:
-    agent = pl.col("user_agent")
-    texts = agent.cat if isinstance(hits.schema["user_agent"], pl.Categorical) else agent.str
-    says_browser = texts.starts_with("Mozilla/") | texts.starts_with("Opera/")
-    return [
-        pl.col("visitor_id", "t", "role", "from_url", "from_path", "from_origin", "from_home"),
-        *([SALT] if hits["site_salt"].count() else []),
-        says_browser.alias("says_browser"),
-        (~says_browser).alias("says_other"),
-        pl.col("device_id").is_not_null().alias("has_cookie"),
-        pl.col("status").eq_missing(404).alias("is_missing"),
-        pl.col("channel").eq_missing("internal").alias("is_internal"),
-    ]
+def _roles(hits: HitArrays, by_path: Mapping[str, Numbers]) -> Numbers:
+    paths = hits.coded("path")
+    tests = {
+        Role.VIEW: hits.is_click,
+        Role.FAILED: hits.is_in("kind", "page"),
+        Role.ICON: hits.is_asset & paths.spread(by_path["is_icon"]),
+        Role.ASSET: hits.is_asset,
+        Role.FRAME: hits.is_in("kind_reason", Reason.FRAME),
+        Role.PIECE: hits.is_in("kind_reason", Reason.PIECE),
+        Role.ROBOTS_TXT: hits.is_in("kind", "other") & paths.spread(by_path["is_robots_txt"]),
+        Role.FOR_PROGRAMS: hits.is_in("kind", "feed") | hits.is_in("kind_reason", Reason.FOR_ROBOTS),
+        Role.LOGIN: hits.is_post & paths.spread(by_path["signs"] & Sign.LOGIN != 0),
+    }
+    return np.array([*tests, Role.OTHER], np.uint8).take(first_that_holds(list(tests.values())))
 
 
-def _key(text: str | pl.Expr) -> pl.Expr:
-    text = pl.col(text) if isinstance(text, str) else text
-    return pl.when(text.is_not_null()).then((text.cast(pl.Binary).hash() // 2**32).cast(pl.UInt32))
+def _signs(hits: HitArrays, by_path: Mapping[str, Numbers], referrers: Referrers) -> Numbers:
+    agents, status = hits.listed("user_agent"), hits.status
+    says_browser = flags_of(agents.texts.str.starts_with("Mozilla/") | agents.texts.str.starts_with("Opera/"))
+    own = {
+        Sign.HAS_COOKIE: hits.has("device_id"),
+        Sign.INTERNAL: hits.is_internal,
+        Sign.INTRODUCED: hits.has("channel") & ~hits.is_in("channel", "direct", "internal", "other"),
+        Sign.MISSING: status == 404,
+        Sign.REDIRECT: (status >= 300) & (status <= 399) & (status != 304),
+        Sign.UNMODIFIED: status == 304,
+        Sign.POST: hits.is_post,
+        Sign.CERTAIN: hits.is_in("kind_reason", *CERTAIN),
+        Sign.FETCHED: hits.is_in("kind_reason", Reason.FETCHED_HTML),
+    }
+    of_referrer = {Sign.FROM_HOME: referrers.is_home, Sign.FROM_NO_PATH: referrers.lacks_path}
+    signs: Numbers = (
+        as_bits(own)
+        | agents.spread(as_bits({Sign.SAYS_BROWSER: says_browser, Sign.SAYS_OTHER: ~says_browser}))
+        | hits.coded("referrer").spread(as_bits(of_referrer))
+        | hits.coded("path").spread(by_path["signs"])
+    )
+    return signs
 
 
-def _url_key(path: pl.Expr, query: pl.Expr) -> pl.Expr:
-    return path ^ _key(pl.when(query != "").then(query)).fill_null(0)
+def _urls(hits: HitArrays, by_path: Mapping[str, Numbers], rows: Numbers, has_url: Flags) -> dict[str, Numbers]:
+    """`path`, `url` and `route`. A route is a URL without its ids."""
+    path, route = (hits.coded("path").spread(by_path[name]).take(rows) * has_url for name in ("key", "route"))
+    url, pages = path.copy(), np.flatnonzero(has_url)
+    if len((queries := hits.listed("query").at(rows.take(pages))).texts):
+        url[pages] ^= queries.spread(query_keys(queries.texts))
+        route[pages] ^= queries.spread(query_shapes(queries.texts))
+    return {"path": path, "url": url, "route": route}

@@ -5,19 +5,30 @@ batches nor the order of arrival can change a verdict.
 """
 
 import datetime as dt
+import itertools
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from footfall.audience.steps import ROLE, SECOND, Role, unpacked
-from footfall.derived.periods import Periods, day_starts
-from footfall.model.sites import SALT
+from footfall.audience.site_groups import SiteGroup
+from footfall.audience.steps import SECOND, Role, Sign, Steps
+from footfall.derived.arrays import (
+    Flags,
+    Groups,
+    Numbers,
+    changes,
+    is_among,
+    order_by,
+    preceding,
+    run_lengths,
+    run_numbers,
+    succeeding,
+)
+from footfall.derived.periods import Periods, midnights_around
 
 BEFORE, AFTER = 3600 * SECOND, 60 * SECOND
 MOMENT = 2 * SECOND  # times that are logged to the second may be this far apart, and belong together
-T, TRAIL = pl.col("t"), pl.col("trail")
-_SHORTEST_DAY = 22 * 3600 * SECOND
-IS_VIEW = ROLE == Role.VIEW
 
 
 def days_reached(moments: Periods, zone: dt.tzinfo) -> Periods:
@@ -29,101 +40,148 @@ def with_margins(days: Periods) -> Periods:
     return days.widened(before=BEFORE, after=AFTER)
 
 
-def lay_out(steps: pl.DataFrame, days: Periods, zone: dt.tzinfo) -> pl.DataFrame:
-    """The steps in trails. `trail` numbers them from 0, and `in_day` is false in the margins.
+class Trails:
+    """The steps of some days, laid out trail after trail. Each array has a row for each step, unless it says not."""
 
-    `site_day` is one number for the day and the site, within which a trail is compared with others.
-    """
-    tie = (pl.col("from_url").fill_null(0) ^ pl.col("url").fill_null(0)) % 2**14
-    keys = steps.select(
-        "visitor_id",
-        "t",
-        row=pl.int_range(pl.len(), dtype=pl.UInt32),
-        within_second=ROLE.cast(pl.Int32) * 2**14 + tie.cast(pl.Int32),
-        day_start=day_starts(steps["t"], zone),
-        in_day=True,
-    )
-    since_midnight = T - pl.col("day_start")
-    edges = keys.filter((since_midnight < AFTER) | (since_midnight >= _SHORTEST_DAY - BEFORE))
-    other_days = (day_starts(edges["t"] + shift, zone) for shift in (BEFORE, -AFTER))
-    margins = (edges.with_columns(day_start=day, in_day=False).filter(day != edges["day_start"]) for day in other_days)
-    keys = pl.concat(frame.filter(days.holds("day_start")) for frame in (keys, *margins)).rechunk()
-    # Two sorts of one number each take a quarter of the time of one sort by several.
-    owners = keys.select(pl.col("visitor_id") ^ pl.col("day_start")).to_series().to_numpy()
-    by_owner, trail = np.argsort(owners), np.empty(len(owners), np.int64)
-    trail[by_owner] = np.cumsum(np.diff(owners[by_owner], prepend=owners[by_owner[:1]]) != 0)
-    time = keys.select((T - pl.col("day_start") + BEFORE) // SECOND * 2**18 + pl.col("within_second")).to_series()
-    order = np.argsort(trail << 35 | time.to_numpy())
-    placed = keys.select("row", "day_start", "in_day", trail=pl.Series(trail).cast(pl.UInt32))[order]
-    trails = steps.rechunk().gather(placed["row"]).with_columns(placed.drop("row"))
-    day = pl.col("day_start")
-    trails = trails.with_columns(site_day=day ^ SALT.fill_null(0) if "site_salt" in trails else day)
-    trails = _without_bare_origins(_with_last_view(unpacked(trails)))
-    return trails.with_columns(is_named=_is_named(trails), after=_time_after_referrer(trails))
+    def __init__(self, summaries: Sequence[Steps], group: SiteGroup, days: Periods) -> None:
+        self._summaries = summaries
+        self._lay_out(group, days)
+        self.signs, self.hits = self.column("signs"), self.column("hits")
+        self.from_origin, self.from_path = self.column("from_origin"), self.column("from_path")
+        self.path, self.is_view = self.column("path"), self.role == Role.VIEW
+        # `last` is the trail's latest earlier view, where it has one. `from_last` says that it is the step's referrer.
+        self.last, self.has_last = self.latest_earlier(self.is_view)
+        self.from_last = self.has_last & (self.url.take(self.last) == self.from_url) & (self.from_url != 0)
+        self._forget_bare_origins()
+        self.from_itself = (self.url == self.from_url) & (self.url != 0)
+        self.is_named = self._is_named()
+        # These pages were asked for within a second of their referrer, and within a moment.
+        self.is_at_once, self.is_soon = self._follow_their_referrers(SECOND, MOMENT)
+
+    def column(self, name: str, rows: Numbers | None = None) -> Numbers:
+        """A column of the steps, or some rows of it."""
+        return self._joined(name).take(self._sources if rows is None else self._sources.take(rows))
+
+    def has(self, sign: int) -> Flags:
+        found: Flags = self.signs & sign != 0
+        return found
+
+    def in_trail(self, keys: Numbers, rows: Numbers) -> Numbers:
+        """For these rows, one number for the key within its trail."""
+        joined: Numbers = self.trail.take(rows) << 32 | keys.take(rows)
+        return joined
+
+    def for_steps(self, values: Numbers) -> Numbers:
+        """From a value for each trail to one for each step."""
+        return values.take(self.trail)
+
+    def count(self, chosen: Flags) -> Numbers:
+        """For each trail, how many hits these steps stand for."""
+        if not chosen.any():
+            return np.zeros(len(self.firsts), np.int32)
+        return np.add.reduceat(self._narrow_hits * chosen, self.firsts, dtype=np.int32)
+
+    def latest_earlier(self, chosen: Flags) -> tuple[Numbers, Flags]:
+        """The last chosen step before each step, and whether that is of the same trail."""
+        starts = np.append(0, np.flatnonzero(chosen) + 1)
+        latest = np.repeat(starts - 1, run_lengths(starts, len(chosen)))
+        return latest, latest >= self.for_steps(self.firsts)
+
+    def _joined(self, name: str) -> Numbers:
+        return np.concatenate([steps[name] for steps in self._summaries])
+
+    @cached_property
+    def _narrow_hits(self) -> Numbers:
+        return self.hits.astype(np.min_scalar_type(self.hits.max()))
+
+    def _lay_out(self, group: SiteGroup, days: Periods) -> None:
+        times, visitors = self._joined("second") * SECOND, self._joined("visitor_id")
+        salts = self._joined("site_salt") if group.salts or any(each.has_sites for each in self._summaries) else None
+        rows, day_start, day_end = _in_days(times, days, group.zone)
+        if salts is not None and group.salts:
+            members = np.flatnonzero(np.isin(salts.take(rows), group.salts) != group.is_the_rest)
+            rows, day_start, day_end = (each.take(members) for each in (rows, day_start, day_end))
+        times, visitors = times.take(rows), visitors.take(rows)
+        role, url, from_url = (self._joined(name).take(rows) for name in ("role", "url", "from_url"))
+        within_second = role.astype(np.uint32) << 14 | (url ^ from_url) & (2**14 - 1)
+        order, self.is_first = order_by(visitors ^ day_start, (times - day_start) // SECOND << 18 | within_second)
+        self._sources = rows.take(order)
+        self.t, self.role, self.url, self.from_url = (each.take(order) for each in (times, role, url, from_url))
+        self.in_day = ((times >= day_start) & (times < day_end)).take(order)  # false in the margins
+        self.trail, self.firsts = run_numbers(self.is_first), np.flatnonzero(self.is_first)
+        # These have a row for each trail. `site_day` numbers each day of each site, within which trails are compared.
+        firsts = order.take(self.firsts)
+        self.visitor_id, self.day_start = visitors.take(firsts), day_start.take(firsts)
+        self.site_salt = np.zeros(len(firsts), np.int64) if salts is None else salts.take(rows.take(firsts))
+        site_days = Groups(self.day_start ^ self.site_salt)
+        self.site_days = len(site_days.sizes)
+        self.site_day = site_days.spread(np.arange(self.site_days))
+
+    def per_site_day(self, trails: Numbers) -> Numbers:
+        """How many of these trails, which may repeat, each site has on each day."""
+        return np.bincount(self.site_day.take(trails), minlength=self.site_days)
+
+    def _forget_bare_origins(self) -> None:
+        """Under `Referrer-Policy: origin` every page passes for `/`, and such a referrer says nothing of the page.
+
+        It shows after a visitor arrives at another page: what follows names `/`, where it would name that page.
+        """
+        from_home = self.has(Sign.FROM_HOME)
+        is_second = self.has_last & ~self.has_last.take(self.last)
+        is_own = self.has(Sign.INTERNAL) | (self.role == Role.ASSET)
+        hidden = np.flatnonzero(is_second & from_home & ~self.from_last & is_own)
+        hidden = hidden.compress(self.from_origin.take(hidden) != self.from_origin.take(self.last.take(hidden)))
+        if not len(hidden):
+            return
+        shown = self.trail.compress(is_second & self.from_last & ~from_home)
+        withholds = self.per_site_day(self.trail.take(hidden)) > 4 * self.per_site_day(shown)
+        tells = ~(from_home & self.for_steps(withholds.take(self.site_day)))
+        self.from_url, self.from_path = self.from_url * tells, self.from_path * tells
+        self.from_last &= tells
+
+    def _is_named(self) -> Flags:
+        """The visitor gives this page as a referrer. Most steps name the view before them, so few need a look-up."""
+        is_naming = (self.from_url != 0) & ~self.from_itself
+        is_named = np.zeros(len(self.t), np.bool_)
+        is_named[self.last.compress(is_naming & self.from_last)] = True
+        named = self.in_trail(self.url, np.flatnonzero(is_named))
+        also_named = self.in_trail(self.from_url, np.flatnonzero(is_naming & ~self.from_last))
+        unsure = np.flatnonzero(~is_named & (self.role <= Role.FRAME))
+        is_named[unsure] = is_among(self.in_trail(self.url, unsure), np.append(named, also_named))
+        return is_named
+
+    def _follow_their_referrers(self, *within: int) -> list[Flags]:
+        shown = np.flatnonzero((self.role <= Role.FRAME) & ~self.has(Sign.REDIRECT))
+        times = self.t.take(shown)
+        gaps = times - preceding(times)
+        is_close = (gaps <= MOMENT) & ~changes(self.trail.take(shown))
+        near = np.flatnonzero(is_close | succeeding(is_close))
+        # On this clock, whatever is not close is just too far apart. So its seconds fit beside a URL's key.
+        clock = np.cumsum(np.where(is_close.take(near), gaps.take(near), MOMENT + SECOND) // SECOND)
+        rows = shown.take(near)
+        loads, referrers = clock << 32 | self.url.take(rows), clock << 32 | self.from_url.take(rows)
+        is_referred = (self.from_url.take(rows) != 0) & ~self.from_itself.take(rows)
+        found = [np.zeros(len(self.t), np.bool_) for _ in within]
+        for seconds in range(max(within) // SECOND + 1):
+            following = rows.compress(is_referred & is_among(referrers - (seconds << 32), loads))
+            for flags, limit in zip(found, within, strict=True):
+                flags[following] |= seconds * SECOND <= limit
+        return found
 
 
-def in_trail(key: str) -> pl.Expr:
-    """One number for a key within its trail."""
-    return TRAIL.cast(pl.UInt64) * 2**32 + pl.col(key)
-
-
-def previous(column: pl.Expr) -> pl.Expr:
-    return pl.when(TRAIL.shift() == TRAIL).then(column.shift())
-
-
-def following(column: pl.Expr) -> pl.Expr:
-    return pl.when(TRAIL.shift(-1) == TRAIL).then(column.shift(-1))
-
-
-def _with_last_view(trails: pl.DataFrame) -> pl.DataFrame:
-    """`last` is the `index` of the trail's latest earlier view. `from_last` says that it is the step's referrer."""
-    latest = pl.when(IS_VIEW).then("index").forward_fill().shift()
-    trails = trails.with_row_index().with_columns(last=pl.when(TRAIL.gather(latest) == TRAIL).then(latest))
-    return trails.with_columns(from_last=(pl.col("url").gather("last") == pl.col("from_url")).fill_null(False))
-
-
-def _without_bare_origins(trails: pl.DataFrame) -> pl.DataFrame:
-    """Under `Referrer-Policy: origin` every page passes for `/`, and such a referrer says nothing of the page.
-
-    It shows after a visitor arrives at another page: what follows names `/`, where it would name that page.
-    """
-    origin, last = pl.col("from_origin"), pl.col("last")
-    is_own = (pl.col("is_internal") | (ROLE == Role.ASSET)) & origin.ne_missing(origin.gather(last))
-    hidden = pl.col("from_home") & ~pl.col("from_last") & is_own
-    shown = pl.col("from_last") & ~pl.col("from_home")
-    is_second = last.is_not_null() & last.gather(last).is_null()
-    signs = trails.select("site_day", hidden=hidden & is_second, shown=shown & is_second)
-    days = signs.filter(pl.col("hidden") | pl.col("shown")).group_by("site_day").sum()
-    if (withheld := days.filter(pl.col("hidden") > 4 * pl.col("shown"))["site_day"]).is_empty():
-        return trails
-    tells = ~(pl.col("from_home") & pl.col("site_day").is_in(withheld.implode()))
-    return trails.with_columns(pl.when(tells).then(pl.col("from_url", "from_path")), pl.col("from_last") & tells)
-
-
-def _is_named(trails: pl.DataFrame) -> pl.Series:
-    """The visitor gives this page as a referrer. Most steps name the view before them, so few need a look-up."""
-    naming, from_last = pl.col("from_url").ne_missing(pl.col("url")), pl.col("from_last")
-    is_named = pl.repeat(False, trails.height, eager=True)
-    is_named.scatter(trails.select(pl.col("last").filter(naming & from_last)).to_series(), True)
-    named = in_trail("url").filter(is_named).append(in_trail("from_url").filter(naming & ~from_last))
-    unsure = trails.select((~is_named & (ROLE <= Role.FRAME)).arg_true()).to_series()
-    urls = trails.select("trail", "url").gather(unsure).select(in_trail("url")).to_series()
-    found = trails.select(named.filter(named.is_in(urls.implode()))).to_series()
-    return is_named.scatter(unsure, urls.is_in(found.implode()))
-
-
-def _time_after_referrer(trails: pl.DataFrame) -> pl.Series:
-    """For a page that was asked for within a moment of its referrer, how soon."""
-    shown = trails.lazy().filter(ROLE <= Role.FRAME, ~pl.col("is_redirect"))
-    close = (
-        shown.select("index", "trail", "t", "url", "from_url")
-        .filter((T - previous(T) <= MOMENT) | (following(T) - T <= MOMENT))
-        .collect(engine="in-memory")
-    )
-    parents = close.select(key=in_trail("url"), loaded=T).sort("loaded")
-    children = close.filter(pl.col("url") != pl.col("from_url")).select("index", "t", key=in_trail("from_url"))
-    found = children.sort("t").join_asof(
-        parents, left_on="t", right_on="loaded", by="key", tolerance=MOMENT, check_sortedness=False
-    )
-    after = pl.Series("after", dtype=pl.Int64).extend_constant(None, trails.height)
-    return after.scatter(found["index"], found["t"] - found["loaded"])
+def _in_days(times: Numbers, days: Periods, zone: dt.tzinfo) -> tuple[Numbers, Numbers, Numbers]:
+    """Each row once for each of these days whose trails hold it, with that day's start and end."""
+    low, high = (int(times.min()) - AFTER, int(times.max()) + BEFORE) if len(times) else (0, 0)
+    bounds: list[tuple[int, int]] = []
+    for start, end in days.spans:
+        midnights = midnights_around(max(start, low), min(end, high + 48 * BEFORE), zone)
+        bounds += itertools.pairwise(midnights)
+    if not bounds:
+        return (np.zeros(0, np.int64),) * 3
+    starts, ends = np.array(bounds, np.int64).T
+    # Margins overlap, so a step may belong to the last day that it reaches, and to the one before that.
+    reached = np.searchsorted(starts - BEFORE, times, side="right")
+    limits = np.append([-(2**63)] * 2, ends + AFTER)
+    latest, earlier = np.flatnonzero(times < limits[1:].take(reached)), np.flatnonzero(times < limits.take(reached))
+    day = np.append(reached.take(earlier) - 2, reached.take(latest) - 1)
+    return np.append(earlier, latest), starts.take(day), ends.take(day)

@@ -22,8 +22,9 @@ from footfall.defence.policies import policy_offences
 from footfall.defence.served import SERVED, served_days
 from footfall.defence.settings import defence_settings
 from footfall.defence.strikes import find_strikes
-from footfall.defence.summaries import inputs, summarise
+from footfall.defence.summaries import Summary, inputs, of_no_hits, summarise
 from footfall.derived import Update
+from footfall.derived.hit_arrays import HitArrays
 from footfall.derived.periods import MINUTE, Periods
 from footfall.enrich.ranges import carrying_ranges
 from footfall.model.schema import OFFENCES, STRIKES
@@ -95,12 +96,18 @@ class SparkJudge(Judge):
 def _summary(settings: Settings, count: int, snapshot: Snapshot) -> pl.DataFrame:
     """Its rows go by address."""
     columns = inputs(snapshot.tables["hits"].schema)
-    summary = pl.concat(
-        summarise(hits.select(columns).collect(), settings) for hits in task_division.in_batches(snapshot)
-    )
+    runs = (HitArrays(hits.select(columns).collect()) for hits in task_division.in_batches(snapshot))
+    tables = (table for hits in runs for table in vars(summarise(hits, settings)).items())
+    summary = pl.concat((rows.with_columns(table=pl.lit(name)) for name, rows in tables), how="diagonal")
+    summary = summary.filter(pl.col("table") != "served")  # `served` reads the files
     # Polars' own hash may differ from one machine to the next.
     places = {ip: zlib.crc32(ip.encode()) % count for ip in summary["ip"].drop_nulls().unique()}
     return summary.with_columns(share=pl.col("ip").replace_strict(places, default=0, return_dtype=pl.Int64))
+
+
+def _as_summary(rows: pl.DataFrame) -> Summary:
+    tables = vars(of_no_hits()).items()
+    return Summary(**{name: rows.filter(table=name).select(empty.columns) for name, empty in tables})
 
 
 def _changes(frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -122,7 +129,7 @@ def _offences(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _strikes(days: Periods, settings: Settings, frames: list[pl.DataFrame]) -> pl.DataFrame:
-    return find_strikes(pl.concat(frames), days, settings)
+    return find_strikes([_as_summary(pl.concat(frames))], days, settings)
 
 
 def _served(paths: pl.Series, settings: Settings, snapshot: Snapshot) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from footfall.cluster import task_division
 from footfall.cluster.file_exchange import Remote
 from footfall.cluster.spark import Cluster
 from footfall.derived import Update
+from footfall.derived.hit_arrays import HitArrays
 from footfall.derived.periods import MINUTE, Periods
 from footfall.model import schema
 from footfall.model.clicks import IS_CLICK, JUDGED, judged_hits
@@ -74,10 +75,10 @@ def _add(cluster: Cluster, remote: Remote, update: Update, route_changes: pl.Dat
 
 def _fragments(settings: Settings, count: int, task: Snapshot | pl.DataFrame) -> pl.DataFrame:
     if isinstance(task, pl.DataFrame):
-        return task_division.by_visitor(summarise(task, settings), count)
+        return task_division.by_visitor(summarise(HitArrays(task), settings), count)
     groups = in_groups(task.tables["hits"].files, FULL_FILE_ROWS // 2)
     clicks = (judged_hits(task, files).filter(IS_CLICK).collect() for files in groups)
-    return task_division.by_visitor(stack([summarise(hits, settings) for hits in clicks]), count)
+    return task_division.by_visitor(stack([summarise(HitArrays(hits), settings) for hits in clicks]), count)
 
 
 def _stored(count: int, snapshot: Snapshot) -> pl.DataFrame:

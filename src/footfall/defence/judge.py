@@ -10,8 +10,9 @@ from footfall.defence.days import with_day_before
 from footfall.defence.policies import policy_offences
 from footfall.defence.served import remember_served, served_days
 from footfall.defence.strikes import find_strikes
-from footfall.defence.summaries import inputs, summarise
+from footfall.defence.summaries import Summary, inputs, summarise
 from footfall.derived import Update
+from footfall.derived.landmarks import landmarks
 from footfall.derived.periods import Periods
 from footfall.derived.summaries import FileSummaries
 from footfall.store.table import DataFile
@@ -24,11 +25,10 @@ class Judge:
 
     def changed(self) -> pl.DataFrame:
         """`day_start` of each day with a new or gone hit, and how many of those are `critical`."""
-        return self._summaries.of(self.files).select("day_start", "critical").drop_nulls()
+        return pl.concat(summary.days for summary in self._summaries.of(self.files))
 
     def changed_minutes(self) -> Periods:
-        hits = self.update.snapshot.scan("hits", self.files)
-        return Periods.around(hits.select(pl.col("ts").dt.epoch()).collect().to_series())
+        return Periods.around_all(landmarks(self.update.snapshot, self.files, self.update.ready))
 
     def policy_offences(self, name: str, periods: Periods) -> pl.DataFrame:
         return policy_offences(self.update.snapshot, self.update.settings, name, periods)
@@ -36,19 +36,21 @@ class Judge:
     def strikes(self, days: Periods) -> tuple[pl.DataFrame, pl.Expr]:
         """The strikes on these days that may have changed, and the test for the stored ones that they replace."""
         settings, stored = self.update.settings, self.update.snapshot.tables["hits"].files
-        new = {file: self._summaries.of([file]) for file in self.update.new["hits"]}
+        new = {file: self._summaries.of([file])[0].served for file in self.update.new["hits"]}
         remember_served(self.update.snapshot, new, site_zone(settings))
         files = with_day_before(days, site_zone(settings)).files(stored)
         if set(files) <= set(self.files) and not self.update.gone["hits"]:
             return find_strikes(self._summaries.of(files), days, settings), pl.lit(True)
-        ips = self._summaries.of(self.files)["ip"].drop_nulls().unique()
+        ips = pl.concat(
+            rows["ip"] for each in self._summaries.of(self.files) for rows in (each.use, each.suspects)
+        ).unique()
         return find_strikes(self._summaries.of(files), days, settings, ips), pl.col("ip").is_in(ips.implode())
 
     def served(self, paths: pl.Series, files: Iterable[DataFile]) -> pl.DataFrame:
         return served_days(self.update.snapshot, files, paths, site_zone(self.update.settings))
 
     @cached_property
-    def _summaries(self) -> FileSummaries:
+    def _summaries(self) -> FileSummaries[Summary]:
         snapshot = self.update.snapshot
         columns = inputs(snapshot.tables["hits"].schema)
         return FileSummaries(snapshot, self.update.settings, summarise, columns, self.update.ready)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from footfall.defence.days import counted_once
-from footfall.defence.summaries import SUCCEEDED
+from footfall.defence.suspects import SUCCEEDED
 from footfall.derived.periods import day_starts
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile
@@ -23,15 +23,13 @@ def served_days(snapshot: Snapshot, files: Iterable[DataFile], paths: pl.Series,
     return found.unique().join(wanted, on="digest").select(SERVED.names())
 
 
-def remember_served(snapshot: Snapshot, summaries: Mapping[DataFile, pl.DataFrame], zone: dt.tzinfo) -> None:
+def remember_served(snapshot: Snapshot, served: Mapping[DataFile, pl.DataFrame], zone: dt.tzinfo) -> None:
     """Spares reading these files again."""
 
     def digests(_: Snapshot, file: DataFile, __: dt.tzinfo) -> pl.DataFrame:
-        return (
-            summaries[file].drop_nulls("served_path").select(pl.col("served_path").hash().alias("digest"), "day_start")
-        )
+        return served[file].select(pl.col("path").hash().alias("digest"), "day_start")
 
-    counted_once(__name__, digests, snapshot, summaries, zone)
+    counted_once(__name__, digests, snapshot, served, zone)
 
 
 def _digests(snapshot: Snapshot, file: DataFile, zone: dt.tzinfo) -> pl.DataFrame:

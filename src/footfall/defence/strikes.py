@@ -1,5 +1,7 @@
 """From summaries to rows of `strikes`: suspect requests, weighed against the signs of real use at their address."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from footfall.base.settings import Settings
@@ -8,7 +10,7 @@ from footfall.defence import login, scanner
 from footfall.defence.days import lasting_two_days
 from footfall.defence.exemptions import exempt_networks
 from footfall.defence.settings import LOGIN, SCANNER, defence_settings
-from footfall.defence.summaries import USE
+from footfall.defence.summaries import USE, Summary
 from footfall.derived.periods import Periods
 from footfall.enrich.probes import KNOWN_PROBES
 from footfall.model.schema import STRIKES
@@ -21,12 +23,13 @@ _PROXY_CLIENTS = 3
 
 
 def find_strikes(
-    summary: pl.DataFrame, days: Periods, settings: Settings, ips: pl.Series | None = None
+    summaries: Sequence[Summary], days: Periods, settings: Settings, ips: pl.Series | None = None
 ) -> pl.DataFrame:
-    """The strikes on these days, of everyone or of `ips`. `summary` covers the days and the day before each."""
-    suspects = summary.filter(pl.col("sign").is_not_null(), days.holds("day_start")).drop(
-        *USE, "is_bot", "forwarded", "served_path"
-    )
+    """The strikes on these days, of everyone or of `ips`. `summaries` cover the days and the day before each."""
+    suspects = pl.concat(summary.suspects for summary in summaries)
+    if suspects.is_empty():
+        return STRIKES.to_frame()
+    suspects = suspects.filter(days.holds("day_start"))
     if ips is not None:
         suspects = suspects.filter(pl.col("ip").is_in(ips.implode()))
     suspects = scanner.without_own_software(suspects.lazy()).collect()
@@ -37,7 +40,7 @@ def find_strikes(
         return STRIKES.to_frame()
     theirs, defence = pl.col("ip").is_in(addresses.implode()), defence_settings(settings)
     # An office is still an office in the hours after midnight.
-    use = lasting_two_days(summary.filter(theirs, pl.col("sign").is_null()), site_zone(settings))
+    use = lasting_two_days(pl.concat(summary.use for summary in summaries).filter(theirs), site_zone(settings))
     requests = _with_use(suspects.filter(theirs).lazy(), use.lazy()).collect().lazy()
     is_attempt = pl.col("sign").is_in(login.OUTCOMES)
     weighed = {

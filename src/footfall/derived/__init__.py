@@ -8,7 +8,7 @@ import inspect
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 
@@ -17,15 +17,25 @@ from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile
 from footfall.store.transaction import FULL_FILE_ROWS, Transaction, in_groups
 
+if TYPE_CHECKING:
+    from footfall.derived.hit_arrays import HitArrays
+
 INPUTS = ("hits",)
 STEP_ROWS = 2_500_000
 SETTLE_SECONDS = 10
 UNSETTLED = "derived.unsettled"  # a fact: some work may have been put off
 
-# A module's optional `summarise` reduces any run of hits to what its update needs. It runs on each batch while that is
-# in memory, where text may be Categorical and columns of only NULLs may be missing, and else on stored files.
-Summariser = Callable[[pl.DataFrame, Settings], pl.DataFrame]
-Summaries = dict[tuple[Summariser, DataFile], tuple[Settings, pl.DataFrame]]
+
+class Summary(Protocol):
+    """A frame, or anything else that can tell how many bytes it holds."""
+
+    def estimated_size(self) -> float: ...
+
+
+# A module's optional `summarise` reduces any run of hits to a `Summary` of what its update needs. It runs on each batch
+# while that is in memory, and else on stored files.
+Summariser = Callable[["HitArrays", Settings], Any]
+Summaries = dict[tuple[Summariser, DataFile], tuple[Settings, Any]]
 
 
 def fit_alike(summariser: Summariser, made_with: Settings | None, settings: Settings) -> bool:
@@ -73,13 +83,16 @@ class Update:
 
     def summaries(self, summariser: Summariser) -> list[pl.DataFrame]:
         """The summaries of the new hits."""
+        from footfall.derived.hit_arrays import HitArrays  # it loads NumPy
+
         found = {
             file: rows
             for (made_by, file), (used, rows) in self.ready.items()
             if made_by is summariser and file in self.new["hits"] and fit_alike(summariser, used, self.settings)
         }
         unread = in_groups(set(self.new["hits"]) - found.keys(), FULL_FILE_ROWS // 2)
-        return [*found.values(), *(summariser(self.snapshot.scan("hits", g).collect(), self.settings) for g in unread)]
+        runs = (HitArrays(self.snapshot.scan("hits", group).collect()) for group in unread)
+        return [*found.values(), *(summariser(hits, self.settings) for hits in runs)]
 
 
 class Derivation(Protocol):

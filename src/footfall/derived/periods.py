@@ -73,9 +73,11 @@ class Periods:
     def files(self, files: Iterable[DataFile]) -> list[DataFile]:
         return [file for file in files if any(file.overlaps(start, end - 1) for start, end in self.spans)]
 
-    def in_parts(self, files: Iterable[DataFile], zone: dt.tzinfo | None = None) -> Iterator["Periods"]:
+    def in_parts(
+        self, files: Iterable[DataFile], zone: dt.tzinfo | None = None, rows: int | None = None
+    ) -> Iterator["Periods"]:
         """Cut between minutes, or between the zone's days, so that no part holds too many of the files' rows."""
-        lows = [group[0].low or 0 for group in in_groups(self.files(files), _PART_ROWS)][1:]
+        lows = [group[0].low or 0 for group in in_groups(self.files(files), rows or _PART_ROWS)][1:]
         cuts = {midnight(day_of(low, zone), zone) if zone else low - low % MINUTE for low in lows}
         for first, after in itertools.pairwise([-_FOREVER, *sorted(cuts), _FOREVER]):
             if spans := [
@@ -106,12 +108,17 @@ def midnight(day: dt.date, zone: dt.tzinfo) -> int:
     return int(dt.datetime.combine(day, dt.time(), zone).timestamp()) * 1_000_000
 
 
+def midnights_around(first: int, last: int, zone: dt.tzinfo) -> list[int]:
+    """When each local day began, from that of the first microsecond to that of the last."""
+    days = range(day_of(first, zone).toordinal(), day_of(last, zone).toordinal() + 1)
+    return [midnight(dt.date.fromordinal(day), zone) for day in days]
+
+
 def day_starts(times: pl.Series, zone: dt.tzinfo) -> pl.Series:
     """The microsecond at which each time's local day began."""
     moments = times.cast(pl.Int64)
-    first, last = (day_of(cast(int, moment or 0), zone) for moment in (moments.min(), moments.max()))
-    days = (first + dt.timedelta(number) for number in range((last - first).days + 1))
-    midnights = pl.Series([midnight(day, zone) for day in days], dtype=pl.Int64)
-    if first == last:
+    first, last = (cast(int, moment or 0) for moment in (moments.min(), moments.max()))
+    midnights = pl.Series(midnights_around(first, last, zone), dtype=pl.Int64)
+    if len(midnights) == 1:
         return midnights.new_from_index(0, len(moments))
     return midnights.gather(midnights.search_sorted(moments, side="right") - 1)

@@ -1,44 +1,55 @@
 """Each file of hits is reduced once, and a day is judged from its files' summaries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, TypeVar
 
-import polars as pl
-
+from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
-from footfall.derived import Summaries, Summariser, fit_alike
+from footfall.derived import Summaries, Summary, fit_alike
+from footfall.derived.hit_arrays import HitArrays
 from footfall.model.schema import HITS
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile
 
+S = TypeVar("S", bound=Summary)
 
-class FileSummaries:
+
+class FileSummaries(Generic[S]):
     """Summaries by file: those made while the hits were in memory, those of the last update, else read afresh."""
 
     def __init__(
-        self, snapshot: Snapshot, settings: Settings, summariser: Summariser, inputs: Sequence[str], ready: Summaries
+        self,
+        snapshot: Snapshot,
+        settings: Settings,
+        summariser: Callable[[HitArrays, Settings], S],
+        inputs: Sequence[str],
+        ready: Summaries,
     ) -> None:
         self._snapshot, self._settings, self._summariser, self._inputs = snapshot, settings, summariser, inputs
         cache, topic = snapshot.cache, summariser.__module__
         kept_with, kept = cache.get(topic, (None, {}))
-        self._known: dict[str, pl.DataFrame] = (kept if fit_alike(summariser, kept_with, settings) else {}) | {
-            file.name: rows
-            for (made_by, file), (used, rows) in ready.items()
+        self._known: dict[str, S] = (kept if fit_alike(summariser, kept_with, settings) else {}) | {
+            file.name: summary
+            for (made_by, file), (used, summary) in ready.items()
             if made_by is summariser and fit_alike(summariser, used, settings)
         }
         # Only what this update uses is kept for the next, which mostly judges the same day.
-        self._used: dict[str, pl.DataFrame] = {}
+        self._used: dict[str, S] = {}
         cache[topic] = (settings, self._used)
 
-    def of(self, files: Iterable[DataFile]) -> pl.DataFrame:
-        parts = [self._of(file) for file in files]
-        return pl.concat(parts, how="diagonal") if parts else self._summariser(HITS.to_frame(), self._settings)
+    def of(self, files: Iterable[DataFile]) -> list[S]:
+        """One for each file. With no files, that of no hits."""
+        if not (files := list(files)):
+            return [self._summariser(HitArrays(HITS.to_frame()), self._settings)]
+        unread = {file.name: file for file in files if file.name not in self._known}
+        self._known |= zip(unread, side_by_side(self._read, unread.values()), strict=True)
+        self.keep(files)
+        return [self._known[file.name] for file in files]
 
     def keep(self, files: Iterable[DataFile]) -> None:
         """Hold on to those that are at hand, for a later update."""
         self._used |= {file.name: self._known[file.name] for file in files if file.name in self._known}
 
-    def _of(self, file: DataFile) -> pl.DataFrame:
-        if file.name not in self._known:
-            hits = self._snapshot.scan("hits", [file]).select(self._inputs).collect()
-            self._known[file.name] = self._summariser(hits, self._settings)
-        return self._used.setdefault(file.name, self._known[file.name])
+    def _read(self, file: DataFile) -> S:
+        hits = self._snapshot.scan("hits", [file]).select(self._inputs).collect()
+        return self._summariser(HitArrays(hits), self._settings)

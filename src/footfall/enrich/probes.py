@@ -1,6 +1,7 @@
 """What a request's path and query say by themselves: a probe, a login, or nothing. See `probes.toml`."""
 
 import functools
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -60,23 +61,30 @@ def probe_kind(path: pl.Expr) -> pl.Expr:
     )
 
 
-def attacks_in(queries: pl.Series) -> pl.Series:
-    """Those of the queries that carry a traversal or an injection."""
-    query = pl.col("query")
-    odd = queries.filter(queries.str.contains(_ODD)).unique().to_frame("query")
-    if odd.is_empty():
-        return odd.to_series()
-    text = pl.col("text")
-    odd = odd.with_columns(text=_unescaped(query.str.to_lowercase()))
-    return odd.filter(matches(text, "attack") & ~matches(text, "except", "code_query"))["query"]
+def may_be_notable(path: pl.Expr) -> pl.Expr:
+    """False for a `plain_path` that has no `probe_kind` and no part in a login. One pass tells that."""
+    entries = [*((kind,) for kind in (*KNOWN_PROBES, "script", "guess")), ("login", "endpoints"), ("login", "preludes")]
+    return path.str.contains("|".join([*(_pattern(*name) for name in entries), *map(re.escape, _ESCAPES)]))
 
 
-def logins_in(queries: pl.Series) -> pl.Series:
-    """Those of the queries that name a login page."""
-    likely = queries.filter(queries.str.contains("ogin", literal=True)).unique().to_frame("query")
-    if likely.is_empty():
-        return likely.to_series()
-    return likely.filter(matches(pl.col("query").str.to_lowercase(), "login", "queries"))["query"]
+def is_attack(queries: pl.Series) -> pl.Series:
+    """Whether each query carries a traversal or an injection."""
+    text = _unescaped(pl.col("query").str.to_lowercase())
+    is_odd = queries.str.contains(_ODD)
+    return _confirmed(queries, is_odd, matches(text, "attack") & ~matches(text, "except", "code_query"))
+
+
+def names_a_login(queries: pl.Series) -> pl.Series:
+    """Whether each query names a login page."""
+    is_likely = queries.cast(pl.Binary).bin.contains(b"ogin")
+    return _confirmed(queries, is_likely, matches(pl.col("query").str.to_lowercase(), "login", "queries"))
+
+
+def _confirmed(queries: pl.Series, is_candidate: pl.Series, test: pl.Expr) -> pl.Series:
+    if not is_candidate.any():
+        return is_candidate
+    passed = queries.filter(is_candidate).unique().to_frame("query").filter(test).to_series()
+    return queries.is_in(passed.implode()) if len(passed) else is_candidate & False
 
 
 def refers_to_itself(referrer: pl.Expr, path: pl.Expr) -> pl.Expr:

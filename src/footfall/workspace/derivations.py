@@ -9,7 +9,8 @@ from footfall.analytics import sessions
 from footfall.audience import derivation as audience
 from footfall.base.settings import Settings
 from footfall.defence import derivation as defence
-from footfall.derived import INPUTS, STEP_ROWS, UNSETTLED, Derivation, Runner, Summaries, Update, fact_of
+from footfall.derived import INPUTS, STEP_ROWS, UNSETTLED, Derivation, Runner, Summaries, Update, fact_of, landmarks
+from footfall.derived.hit_arrays import HitArrays
 from footfall.enrich.pages import NAMED_BY, naming
 from footfall.store.table import DataFile
 from footfall.store.transaction import FULL_FILE_ROWS, Transaction, in_groups
@@ -21,8 +22,8 @@ MODULES: tuple[Derivation, ...] = (defence, audience, sessions)
 
 def summarise(file: DataFile, hits: pl.DataFrame, settings: Settings) -> Summaries:
     """Every module's summary of the hits that were just staged as this file."""
-    summarisers = [getattr(module, "summarise", None) for module in MODULES]
-    return {(summariser, file): (settings, summariser(hits, settings)) for summariser in summarisers if summariser}
+    arrays, summarisers = HitArrays(hits), [getattr(module, "summarise", None) for module in (landmarks, *MODULES)]
+    return {(summariser, file): (settings, summariser(arrays, settings)) for summariser in summarisers if summariser}
 
 
 def refresh(
@@ -39,7 +40,7 @@ def refresh(
             update = Update(transaction, settings, transaction.snapshot, new, gone, ready or {}, may_wait, more_follow)
             (runner or _in_steps)(modules, update)
 
-    settings = follow_log_zone(transaction, settings)
+    settings = follow_log_zone(transaction, settings, ready or {})
     is_settling = not may_wait and bool(transaction.facts.pop(UNSETTLED, None))
     new = {table: transaction.added(table) for table in INPUTS}
     gone = {table: transaction.removed(table) for table in INPUTS}

@@ -6,6 +6,8 @@ from footfall.base import settings as settings_file
 from footfall.base.log_offsets import Sighting, shows, sightings, zone_shown
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone
+from footfall.derived import Summaries
+from footfall.derived.landmarks import landmarks
 from footfall.store.snapshot import Snapshot
 from footfall.store.transaction import Transaction
 
@@ -14,7 +16,7 @@ EARLIER_SIGHTINGS = "zone.earlier_sightings"
 _CHECKED = "zone.checked"  # a fact: the zone that all stored hits are known to show
 
 
-def follow_log_zone(transaction: Transaction, settings: Settings) -> Settings:
+def follow_log_zone(transaction: Transaction, settings: Settings, ready: Summaries) -> Settings:
     """The settings for the derived tables. The zone is saved first: if the commit fails, it is at worst ahead."""
     site, snapshot, added = settings.site, transaction.snapshot, transaction.added("hits")
     has_shrunk = snapshot.tables["hits"].rows < transaction.before.tables["hits"].rows
@@ -23,10 +25,10 @@ def follow_log_zone(transaction: Transaction, settings: Settings) -> Settings:
     if site.timezone or not (added or has_shrunk):
         return settings
     is_checked = transaction.facts.get(_CHECKED) == (site.log_timezone or "") and not has_shrunk
-    if is_checked and shows(site_zone(settings), sightings(snapshot.scan("hits", added))):
+    if is_checked and shows(site_zone(settings), sightings(landmarks(snapshot, added, ready))):
         return settings
     earlier = [Sighting(*each) for each in json.loads(transaction.facts.get(EARLIER_SIGHTINGS, "[]"))]
-    zone = zone_shown([*earlier, *_stored_sightings(snapshot)]) or site.log_timezone
+    zone = zone_shown([*earlier, *_stored_sightings(snapshot, ready)]) or site.log_timezone
     transaction.facts[_CHECKED] = zone or ""
     if zone == site.log_timezone:
         return settings
@@ -34,11 +36,11 @@ def follow_log_zone(transaction: Transaction, settings: Settings) -> Settings:
     return settings.changed("site", log_timezone=zone)
 
 
-def _stored_sightings(snapshot: Snapshot) -> list[Sighting]:
+def _stored_sightings(snapshot: Snapshot, ready: Summaries) -> list[Sighting]:
     """Remembered by file, since a stream of two logs that disagree asks at every commit."""
     known = snapshot.cache.get(__name__, {})
     found = snapshot.cache[__name__] = {
-        file.name: known[file.name] if file.name in known else sightings(snapshot.scan("hits", [file]))
+        file.name: known[file.name] if file.name in known else sightings(landmarks(snapshot, [file], ready))
         for file in snapshot.tables["hits"].files
     }
     return [each for seen in found.values() for each in seen]

@@ -1,0 +1,159 @@
+"""A run of hits as arrays. Each is made once, however many modules summarise the run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from footfall.base.frames import categorised
+from footfall.derived.arrays import Flags, Numbers, flags_of, numbers_of, order_by
+from footfall.model.clicks import IS_CLICK
+from footfall.model.schema import HITS
+
+_FEW_TEXTS = 256  # dropping the unused ones of so few would cost more than it saves
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of text as a dictionary. A row's place is that of its text, and for NULL the one past the last."""
+
+    texts: pl.Series
+    places: Numbers
+
+    def spread(self, values: Numbers, null: int = 0) -> Numbers:
+        """From a value for each text to one for each row."""
+        return np.append(values, values.dtype.type(null)).take(self.places)
+
+    def where(self, test: Callable[[pl.Series], pl.Series]) -> Flags:
+        """The rows whose text passes."""
+        if len(self.texts) and (passed := flags_of(test(self.texts))).any():
+            return self.spread(passed)
+        return np.zeros(len(self.places), np.bool_)
+
+    def texts_at(self, rows: Numbers) -> pl.Series:
+        return pl.concat([self.texts, self.texts.clear(1)]).gather(self.places.take(rows))
+
+    def at(self, rows: Numbers) -> "Coded":
+        """Only these rows, and only their texts."""
+        used, places = _renumbered(self.places.take(rows), len(self.texts))
+        return Coded(self.texts if len(used) == len(self.texts) else self.texts.gather(used), places)
+
+
+class HitArrays:
+    """In `frame`, text may be String or Categorical, and columns of only NULLs may be missing."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
+        self._columns = {column.name: column for column in frame if column.null_count() < frame.height}
+        self._coded: dict[str, Coded] = {}
+        self._listed: dict[str, Coded] = {}
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def __contains__(self, name: str) -> bool:
+        """Whether any hit has a value in this column."""
+        return name in self._columns
+
+    def column(self, name: str) -> pl.Series:
+        if name in self:
+            return self._columns[name]
+        return pl.Series(name, dtype=HITS.get(name, pl.String)).clear(len(self))
+
+    def numbers(self, name: str, null: int = 0) -> Numbers:
+        return numbers_of(self._columns[name], null) if name in self else np.full(len(self), null, np.int64)
+
+    def flags(self, name: str) -> Flags:
+        return flags_of(self._columns[name]) if name in self else np.zeros(len(self), np.bool_)
+
+    def has(self, name: str) -> Flags:
+        if name in self and self._columns[name].has_nulls():
+            return self._columns[name].is_not_null().to_numpy()
+        return np.full(len(self), name in self)
+
+    def is_in(self, name: str, *values: str) -> Flags:
+        if name in self and self._columns[name].dtype == pl.String:
+            column = self._columns[name]
+            return flags_of(column == values[0] if len(values) == 1 else column.is_in(values))
+        coded = self.coded(name)
+        if (passed := np.array([text in values for text in coded.texts.to_list()], np.bool_)).any():
+            return coded.spread(passed)
+        return np.zeros(len(self), np.bool_)
+
+    def coded(self, name: str) -> Coded:
+        if name not in self._coded:
+            column = self._columns.get(name)
+            self._coded[name] = (
+                Coded(pl.Series(name, dtype=pl.String), np.zeros(len(self), np.intp))
+                if column is None
+                else _with_distinct_texts(column)
+            )
+        return self._coded[name]
+
+    def listed(self, name: str) -> Coded:
+        """As `coded`, but texts may repeat. It suits a column whose texts seldom do."""
+        if name not in self or self._columns[name].dtype != pl.String:
+            return self.coded(name)
+        if name not in self._listed:
+            texts = self._columns[name].drop_nulls()
+            places = np.full(len(self), len(texts))
+            places[np.flatnonzero(self.has(name))] = np.arange(len(texts))
+            self._listed[name] = Coded(texts, places)
+        return self._listed[name]
+
+    @cached_property
+    def moments(self) -> Numbers:
+        """Microseconds since 1970."""
+        return self.numbers("ts")
+
+    @cached_property
+    def status(self) -> Numbers:
+        """0 where it is not logged."""
+        return self.numbers("status")
+
+    @cached_property
+    def is_click(self) -> Flags:
+        return flags_of(pl.DataFrame([self.column("kind"), self.column("status")]).select(IS_CLICK).to_series())
+
+    @cached_property
+    def is_asset(self) -> Flags:
+        return self.is_in("kind", "asset")
+
+    @cached_property
+    def is_post(self) -> Flags:
+        return self.is_in("method", "POST")
+
+    @cached_property
+    def is_internal(self) -> Flags:
+        return self.is_in("channel", "internal")
+
+    def by_visitor(self, chosen: Flags) -> Numbers:
+        """The chosen rows, with each visitor's side by side and in order of time."""
+        return self._order.compress(chosen.take(self._order))
+
+    @cached_property
+    def _order(self) -> Numbers:
+        return order_by(self.numbers("visitor_id"), self.moments)[0]
+
+
+def _with_distinct_texts(column: pl.Series) -> Coded:
+    """A Categorical's dictionary may serve other columns and batches too, and so hold far more than is used here."""
+    column = column if isinstance(column.dtype, pl.Categorical | pl.Enum) else categorised(column)[0]
+    codes = column.to_physical()
+    count = int(codes.max()) + 1  # type: ignore[arg-type]
+    places = numbers_of(codes.cast(pl.UInt32), count).astype(np.intp)
+    used, places = _renumbered(places, count) if count > _FEW_TEXTS else (np.arange(count), places)
+    return Coded(pl.Series(column.name, used).cast(codes.dtype).cat.to(column.dtype).cast(pl.String), places)
+
+
+def _renumbered(places: Numbers, count: int) -> tuple[Numbers, Numbers]:
+    """The places below `count` that are used, and each row's place among them."""
+    is_used = np.zeros(count + 1, np.bool_)
+    is_used[places] = True
+    if len(used := np.flatnonzero(is_used[:count])) == count:
+        return used, places
+    renumbered = np.empty(count + 1, np.intp)
+    renumbered[used], renumbered[count] = np.arange(len(used)), len(used)
+    return used, renumbered.take(places)
