@@ -36,10 +36,11 @@ def update(update: Update) -> None:
     transaction, settings = update.transaction, update.settings
     fresh = update.summaries(summarise)
     rows = sum(fragments.height for fragments in fresh)
+    is_many = transaction.snapshot.tables[WAITING].rows + rows > FULL_FILE_ROWS
     if (doubted := _doubted(update)).height:
         is_theirs = pl.col("visitor_id").is_in(doubted["visitor_id"].implode())
         mend(update, doubted, *(each.remove(is_theirs) for each in fresh))
-    elif not update.can_put_off(_JOINED) or transaction.snapshot.tables[WAITING].rows + rows > FULL_FILE_ROWS:
+    elif not update.can_put_off(_JOINED) or (is_many and not update.must_wait):
         settle(transaction, settings, *fresh)
     elif rows:
         transaction.append(WAITING, waiting := stack(fresh))

@@ -111,10 +111,8 @@ def _start_of_what_waits(update: Update, group: SiteGroup, days: Periods) -> int
     if not days or update.gone["hits"]:
         return None
     hits = sum(file.rows for file in days.files(update.snapshot.tables["hits"].files))
-    if (
-        update.can_put_off(group.fact(_JUDGED_AT), min(hits / _HITS_PER_SECOND, _LONGEST_WAIT))
-        and hits > _LARGE_DAY_HITS
-    ):
+    can_wait = update.can_put_off(group.fact(_JUDGED_AT), min(hits / _HITS_PER_SECOND, _LONGEST_WAIT))
+    if can_wait and (hits > _LARGE_DAY_HITS or update.must_wait):
         return days.spans[0][0]
     if update.more_follow and update.new["hits"]:  # most likely of the latest day
         latest = max(file.high or 0 for file in update.new["hits"])

@@ -56,11 +56,13 @@ class Update:
     ready: Summaries = field(default_factory=dict)
     may_wait: bool = False
     more_follow: bool = False  # this is one large step of several, and the last one settles what the others owe
+    must_wait: bool = False  # put-off work is being done elsewhere: see `aside`
 
     def can_put_off(self, work: str, seconds: float = 0) -> bool:
         """If not, the caller does this work now. `seconds` allows a longer wait than usual."""
         facts = self.transaction.facts
-        if self.may_wait and abs(time.time() - float(facts.get(work, 0))) < max(seconds, SETTLE_SECONDS):
+        is_recent = abs(time.time() - float(facts.get(work, 0))) < max(seconds, SETTLE_SECONDS)
+        if self.must_wait or (self.may_wait and is_recent):
             return True
         note_done(self.transaction, work)
         return False

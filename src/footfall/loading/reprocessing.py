@@ -49,7 +49,7 @@ def reprocess(loader: Loader, progress: Callable[[int, int], None] | None) -> tu
             rows, filtered = applied.rows, applied.dropped
         return loader.writer.stage("hits", masked_hits(pipeline, rows), hits.schema), filtered
 
-    with loader.transaction() as transaction, ThreadPoolExecutor(WORKERS - 1) as pool:
+    with loader.transaction() as transaction, ThreadPoolExecutor(WORKERS) as pool:
         hits = transaction.snapshot.tables["hits"]
         transaction.remove("hits", hits.files)
         for staged, filtered in pool.map(redo, in_groups(hits.files, FULL_FILE_ROWS // 2)):

@@ -9,7 +9,18 @@ from footfall.analytics import sessions
 from footfall.audience import derivation as audience
 from footfall.base.settings import Settings
 from footfall.defence import derivation as defence
-from footfall.derived import INPUTS, STEP_ROWS, UNSETTLED, Derivation, Runner, Summaries, Update, fact_of, landmarks
+from footfall.derived import (
+    INPUTS,
+    STEP_ROWS,
+    UNSETTLED,
+    Derivation,
+    Runner,
+    Summaries,
+    Update,
+    aside,
+    fact_of,
+    landmarks,
+)
 from footfall.derived.hit_arrays import HitArrays
 from footfall.enrich.pages import NAMED_BY, naming
 from footfall.store.table import DataFile
@@ -38,7 +49,7 @@ def refresh(
     def run(modules: list[Derivation], new: dict[str, list[DataFile]], gone: dict[str, list[DataFile]]) -> None:
         if modules and (is_settling or any([*new.values(), *gone.values()])):
             update = Update(transaction, settings, transaction.snapshot, new, gone, ready or {}, may_wait, more_follow)
-            (runner or _in_steps)(modules, update)
+            (runner or _in_steps)(modules, replace(update, must_wait=must_wait))
 
     settings = follow_log_zone(transaction, settings, ready or {})
     is_settling = not may_wait and bool(transaction.facts.pop(UNSETTLED, None))
@@ -60,6 +71,7 @@ def refresh(
         is_stale = rebuild or transaction.facts.get(name) != fingerprint or bool(stale)
         (stale if is_stale and not is_first else current).append(module)
         transaction.facts[name] = fingerprint
+    must_wait = aside.gives_way(transaction, may_wait and not stale and not any(gone.values()))
     run(current, new, gone)
     if stale:
         for table in (table for module in stale for table in module.TABLES):
