@@ -1,15 +1,14 @@
 """Streaming from Kafka: events a second against Spark Structured Streaming, and the time until an event is stored.
 
-    python benchmarks/live.py [--events N] [--seed N]
+    python benchmarks/live.py [--events N] [--seed N] [--rounds N] [--seconds N]
 
 It starts its own broker (run scripts/services first). The broker shares the machine.
 Footfall's time is that of the whole command, which stores hits, events and sessions. Spark's is its query's alone.
-Neither run lasts long enough to merge its files: `--once` leaves that out, and a busy stream puts it off.
-For what a long run does, see live_endurance.py.
+Then events arrive at half of Footfall's top rate for a minute, while the stream merges files and joins sessions.
+The events are sent round again and again, each time a day later. For a far longer run, see live_endurance.py.
 """
 
 import argparse
-import bisect
 import concurrent.futures
 import contextlib
 import importlib.metadata
@@ -19,14 +18,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
-import polars as pl
+import numpy as np
 from confluent_kafka import Producer
+from live_watcher import Watcher
 from measure import FOOTFALL, run, verdict
-from replay import Replayer, stored_batches
+from replay import Replayer, edited, stored_batches
 
 from footfall import Warehouse
 
@@ -76,20 +75,18 @@ def spark_rate(folder, broker, topic, count):
     return count / float(seconds)
 
 
-def latencies(folder, broker, topic, batches, rate):
-    """For each batch of events, the seconds from when they were due to be sent until this process sees them stored."""
-    warehouse, replayer, done = configured(folder, broker, topic), Replayer(broker, topic), threading.Event()
-    seen = {partition: ([0], [0.0]) for partition in range(PARTITIONS)}
+def laps(batches):
+    """The batches without end. The first five digits of a time count periods of 28 hours."""
+    first = app_traffic.START // 10**8
+    for lap in itertools.count(first):
+        yield from ((edited(batch, b'"ts":%d' % first, b'"ts":%d' % lap), size) for batch, size in batches)
 
-    def watch():
-        version = None
-        while not done.wait(0.02):
-            if (snapshot := warehouse.snapshot()).version != version:
-                version, now = snapshot.version, time.monotonic()
-                for name, end in snapshot.scan("reads").group_by("name").agg(pl.max("end")).collect().iter_rows():
-                    ends, times = seen[int(name.rpartition("/")[2])]
-                    times.append(now)
-                    ends.append(end)
+
+def latencies(folder, broker, topic, batches, rate, seconds):
+    """For each event, the seconds from when it was due to be sent until this process sees it stored."""
+    warehouse, replayer = configured(folder, broker, topic), Replayer(broker, topic)
+    supply, turns = laps(batches), itertools.cycle(range(PARTITIONS))
+    sent = dict.fromkeys(range(PARTITIONS), 0)
 
     def send(count):
         began, total = time.monotonic(), 0
@@ -99,20 +96,17 @@ def latencies(folder, broker, topic, batches, rate):
             replayer.send(batch, partition)
             sent[partition] += size
             total += size
-            yield partition, sent[partition], due
-        wait_until(lambda: all(seen[partition][0][-1] == sent[partition] for partition in sent), 120)
+            yield f"{topic}/{partition}", sent[partition], due, size
+        wait_until(lambda: all(watcher.has_seen(f"{topic}/{partition}", end) for partition, end in sent.items()), 120)
 
-    supply, turns, sent = (
-        iter(batches),
-        itertools.cycle(range(PARTITIONS)),
-        dict.fromkeys(range(PARTITIONS), 0),
-    )
-    threading.Thread(target=watch, daemon=True).start()
-    with running([*FOOTFALL, "-w", folder, "stream"], lambda: warehouse.lag().height):
+    (watcher := Watcher(warehouse)).start()
+    with running([*FOOTFALL, "-w", folder, "stream"], lambda: warehouse.lag().height) as process:
         list(send(rate / 10))  # until it has joined its group
-        ticks = list(send(sum(size for _, size in batches) - sum(sent.values())))
-    done.set()
-    return sorted(seen[p][1][bisect.bisect_left(seen[p][0], end)] - due for p, end, due in ticks)
+        ticks = list(send(rate * seconds))
+        print(f"For {seconds} s at {rate:,.0f} events/s:")
+        waits = watcher.report(ticks, process.pid)
+    assert warehouse.imports()["stored"].sum() == sum(sent.values())
+    return waits, sum(watcher.replaced["hits"]) / warehouse.snapshot().tables["hits"].rows
 
 
 def main():
@@ -120,6 +114,7 @@ def main():
     parser.add_argument("--events", type=int, default=2_000_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=60, help="of the steady run")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -139,10 +134,11 @@ def main():
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         stored = (stored_batches(kafka.data / f"{topic}-{partition}") for partition in range(PARTITIONS))
         batches = [batch for turn in itertools.zip_longest(*stored) for batch in turn if batch]
-        waits = latencies(folder / "steady", kafka.address, kafka.new_topic(PARTITIONS), batches, ours / 2)
-    print(f"At {ours / 2:,.0f} events/s: median {waits[len(waits) // 2]:.2f} s, longest {waits[-1]:.2f} s")
+        steady = kafka.new_topic(PARTITIONS)
+        waits, merged = latencies(folder / "steady", kafka.address, steady, batches, ours / 2, options.seconds)
     verdict("Events a second, against Spark", ours / theirs, at_least=3)
-    verdict("99th percentile until queryable", waits[len(waits) * 99 // 100], at_most=1, unit=" s")
+    verdict("99th percentile until queryable", np.quantile(waits, 0.99), at_most=1, unit=" s")
+    verdict("Hits that were merged meanwhile", 100 * merged, at_least=75, unit="%")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from measure import FOOTFALL, run, verdict
 
 from footfall import Warehouse
 from footfall.live.following import Follower
-from footfall.live.upkeep import Compacting
+from footfall.live.upkeep import upkeep_for
 from footfall.loading.loader import start_import
 
 MEASURED_BATCHES = 200
@@ -46,19 +46,22 @@ def follow(folder, source, imported, batches, size):
         with start_import(warehouse) as loader:
             # The stream's own tasks, stepped by hand: waiting for their threads would add its own CPU time.
             follower = Follower(loader, [str(log)], None, "utf-8", 0, threading.Event())
-            compacting = Compacting(loader.writer)
+            upkeep = upkeep_for(warehouse, loader.writer)
             for number in range(imported + 1, batches + 1):
                 if not growing.write(b"".join(itertools.islice(lines, size))):
                     raise SystemExit(f"{source} has too few lines for {batches} batches of {size}.")
                 began = time.process_time()
                 follower.step()
                 if number % 40 == 0:
-                    compacting.step()
+                    for task in upkeep:
+                        task.step()
                 times.append(time.process_time() - began)
                 megabytes = psutil.Process().memory_info().rss / 2**20
                 if number % 500 == 0 and not imported:
                     batch = 1000 * statistics.mean(times[-500:])
                     print(f"{number:>6} batches: {batch:.0f} ms, {megabytes:.0f} MB, {files(folder)}", flush=True)
+            for task in upkeep:
+                task.close()
     return statistics.mean(times[-MEASURED_BATCHES:]), megabytes
 
 

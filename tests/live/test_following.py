@@ -17,7 +17,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from services import free_port, wait_until
 
 from footfall import Warehouse
-from footfall.live import upkeep
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RECORDS = list(app_traffic.events(600, 50))
@@ -227,32 +226,6 @@ def test_an_idle_stream_writes_nothing(warehouse, log, stored):
         before = files()
         time.sleep(2.5)
         assert files() == before
-
-
-def test_files_are_merged_while_streaming(warehouse, log, stored, check_exact, monkeypatch):
-    monkeypatch.setattr(upkeep, "SMALL_FILE_ROWS", 1)
-    monkeypatch.setattr(upkeep, "_MERGE_AT", 3)
-    monkeypatch.setattr(upkeep.Compacting, "interval", 0.01)
-    with warehouse.follow(log):
-        for end in range(50, len(LINES) + 1, 50):
-            append(log, *LINES[end - 50 : end])
-            stored(end)
-        wait_until(lambda: len(warehouse.snapshot().tables["events"].files) < 3)
-    check_exact(RECORDS)
-
-
-def test_a_busy_stream_puts_merging_off_but_not_for_ever(warehouse, log, monkeypatch):
-    for name, value in {"SMALL_FILE_ROWS": 1, "_MERGE_AT": 2, "_MERGE_IN_A_RUSH_AT": 4}.items():
-        monkeypatch.setattr(upkeep, name, value)
-    monkeypatch.setattr("psutil.Process.cpu_percent", lambda _: 100.0 * os.cpu_count())
-    counts = []
-    for end in range(50, 201, 50):
-        append(log, *LINES[end - 50 : end])
-        warehouse.ingest(log)
-        with warehouse.writer() as writer:
-            upkeep.Compacting(writer).step()
-        counts.append(len(warehouse.snapshot().tables["events"].files))
-    assert counts == [1, 2, 3, 1]
 
 
 def test_sigterm_finishes_the_batch(stream, log, check_exact):

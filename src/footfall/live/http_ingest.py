@@ -1,5 +1,6 @@
 """Storing lines that are posted over HTTP. Posts that arrive during a commit share the next one."""
 
+import atexit
 import codecs
 import contextlib
 import datetime as dt
@@ -16,6 +17,8 @@ from footfall.base.errors import FootfallError, UsageError
 from footfall.formats.lines import Lines
 from footfall.live.batching import Batcher
 from footfall.live.settings import MAX_POST_BYTES
+from footfall.live.tasks import running
+from footfall.live.upkeep import is_busy_site, upkeep_for
 from footfall.loading import ledger
 from footfall.loading.loader import Loader, StagedBatch, start_import
 from footfall.model.schema import LINE_COUNTS
@@ -47,6 +50,7 @@ class Inbox:
         self._import = contextlib.ExitStack()
         self._loader: Loader | None = None
         self._batchers: dict[tuple[str, str | None], Batcher] = {}
+        self._has_upkeep = False
         self._closing: threading.Timer | None = None
 
     def receive(self, body: bytes, source: str, key: str | None, format: str | None) -> Counts:
@@ -69,13 +73,15 @@ class Inbox:
     def _close(self) -> None:
         # Everything is committed by now, and what cannot be tidied up is left to the next writer.
         with self._turn, contextlib.suppress(OSError, FootfallError):
-            self._loader, self._batchers = None, {}
+            self._loader, self._batchers, self._has_upkeep = None, {}, False
             self._import.close()
 
     def _store(self, posts: list[_Post]) -> None:
         try:
             loader = self._loader = self._loader or self._import.enter_context(start_import(self._workspace))
             loader.reload()
+            if not self._has_upkeep and is_busy_site(self._workspace.snapshot()):
+                self._start_upkeep(loader)
             batches = {post: batch for post in posts if (batch := self._formatted(loader, post))}
             staged: list[StagedBatch] = []
             # Positions and keys are looked up under the commit lock, so that several servers can share a source.
@@ -92,6 +98,13 @@ class Inbox:
         self._closing = threading.Timer(_QUIET_SECONDS, self._close)
         self._closing.daemon = True
         self._closing.start()
+
+    def _start_upkeep(self, loader: Loader) -> None:
+        """As a stream has. Its threads must end before the interpreter does."""
+        self._import.enter_context(running(upkeep_for(self._workspace, loader.writer), threading.Event()))
+        atexit.register(self._close)
+        self._import.callback(atexit.unregister, self._close)
+        self._has_upkeep = True
 
     def _formatted(self, loader: Loader, post: _Post) -> Batch | None:
         source = post.piece.stretch.source

@@ -16,7 +16,7 @@ from footfall.live import assembly
 from footfall.live.metrics import Metrics, Publishing
 from footfall.live.settings import live_settings
 from footfall.live.tasks import Alone, Task, run_once, running
-from footfall.live.upkeep import Compacting, Joining
+from footfall.live.upkeep import upkeep_for
 from footfall.loading.loader import start_import
 from footfall.loading.server_logs import read_servers
 from footfall.loading.site_options import configure
@@ -80,6 +80,6 @@ def _tasks(
         loader.rules.current()  # so that a mistake in the rules or the masks is an error now, and no endless retry
         loader.pipeline  # noqa: B018
         alone = list(assembly.sinks(workspace, loader, live)) if configured else []
-        alone += [] if once else [Compacting(loader.writer), Joining(loader)]  # one run is like an import
-        sources = assembly.sources(loader, live, paths, stop, once)
-        yield [*sources, *(Alone(task, loader.writer.locks) for task in alone)]
+        sources = list(assembly.sources(loader, live, paths, stop, once))
+        upkeep = [] if once else upkeep_for(workspace, loader.writer)  # one run is like an import
+        yield [*sources, *(Alone(task, loader.writer.locks) for task in alone), *upkeep]

@@ -1,68 +1,154 @@
 """What a long-running stream does besides moving rows."""
 
-import os
+import contextlib
+import dataclasses
+import math
+import time
+from collections.abc import Sequence
 
-import psutil
-
+from footfall import derived
 from footfall.admin import crawler_checks
 from footfall.analytics import sessions
 from footfall.analytics.actives.dimensions import follow_user_table
-from footfall.live.tasks import Status, Task
-from footfall.loading.loader import Loader
-from footfall.model.schema import FED_TABLES, WAITING
-from footfall.store.transaction import FULL_FILE_ROWS, SMALL_FILE_ROWS, in_groups
+from footfall.base.settings import Settings
+from footfall.derived import aside
+from footfall.live.background import Background
+from footfall.live.tasks import Alone, Status, Task
+from footfall.model.schema import FED_TABLES, TABLES, WAITING
+from footfall.store.snapshot import Cache, Snapshot
+from footfall.store.staging import Staged, Stager
+from footfall.store.table import DataFile
+from footfall.store.transaction import FULL_FILE_ROWS, SMALL_FILE_ROWS, Transaction, in_groups
 from footfall.store.writer import Writer
-from footfall.workspace import Workspace
+from footfall.workspace import Workspace, derivations
 
-_JOIN_AT = 100_000
+_TINY_FILE_ROWS = 2048
 _MERGE_AT = 16
-_MERGE_IN_A_RUSH_AT = 1000  # a merge delays the rows behind it, so it waits for a lull if it can
+_URGENT_AT = 200  # files to merge, at which merging no longer gives way to new rows
+_JOIN_AT = 200_000
+# From these on, put-off work would hold a commit up for too long.
+_BUSY_DAY_ROWS, _BUSY_WAITING_ROWS = 250_000, 50_000
+_DAY = 86_400_000_000
+_kept = Cache()  # in the background process, between rounds
 
 
-class Compacting(Task):
-    """Each commit merges the smallest files. Larger ones take too long for that, and are merged here, off the lock."""
+def upkeep_for(workspace: Workspace, writer: Writer) -> list[Task]:
+    """The tasks that spare this writer's commits all but the smallest work. Run them for as long as it commits."""
+    writer.merges_below = dict.fromkeys(FED_TABLES, _TINY_FILE_ROWS)
+    return [Alone(Upkeep(workspace), writer.locks), Sweeping(writer)]
 
-    interval = 1
 
-    def __init__(self, writer: Writer) -> None:
-        self.status, self._writer = Status("compaction", "upkeep"), writer
-        self._process = psutil.Process()
-        self._process.cpu_percent()
+class Upkeep(Task):
+    """Merges files, and for a busy site also judges days and joins sessions. It takes the lock only to commit."""
+
+    interval = 0.5
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.status, self._workspace = Status("compaction", "upkeep"), workspace
+        self._open = contextlib.ExitStack()
+        self._background = self._open.enter_context(contextlib.closing(Background()))
+        self._own_writer: Writer | None = None
+        self._settled_at = -math.inf
+
+    @property
+    def _writer(self) -> Writer:
+        """Not the stream's, whose sweeps would take the files that the background process is writing."""
+        self._own_writer = self._own_writer or self._open.enter_context(self._workspace.writer())
+        return self._own_writer
 
     def step(self) -> bool:
-        self._writer.sweep_beside_commits()
-        is_rushed = self._process.cpu_percent() > 50 * (os.cpu_count() or 1)  # since the last step ended
+        snapshot = self._workspace.snapshot()
+        is_busy = is_busy_site(snapshot)
+        if self._own_writer:
+            self._own_writer.sweep_beside_commits()
+        has_worked = self._settle(snapshot, is_busy)
         for table in FED_TABLES:
-            self._merge(table, _MERGE_IN_A_RUSH_AT if is_rushed else _MERGE_AT)
-        self._process.cpu_percent()
-        return False
+            has_worked |= self._merge(table, is_busy)
+        return has_worked
 
-    def _merge(self, table: str, least: int) -> None:
-        snapshot = self._writer.store.snapshot()
-        partial = [file for file in snapshot.tables[table].files if SMALL_FILE_ROWS <= file.rows < FULL_FILE_ROWS // 2]
-        if len(partial) < least:
-            return
-        files = next(in_groups(partial, FULL_FILE_ROWS))
-        merged = self._writer.restage(table, snapshot.scan(table, files))
+    def close(self) -> None:
+        self._open.close()
+
+    def _settle(self, snapshot: Snapshot, is_busy: bool) -> bool:
+        is_due = time.monotonic() - self._settled_at > derived.SETTLE_SECONDS
+        if not (is_due or snapshot.tables[WAITING].rows > _JOIN_AT):
+            return False
+        if not (is_busy and aside.is_owing(snapshot)):
+            if aside.CLAIM in snapshot.facts:
+                with self._writer.transaction() as transaction:
+                    aside.release(transaction)
+            self._background.close()
+            return False
+        self._settled_at = time.monotonic()
+        with self._writer.transaction() as transaction:
+            aside.claim(transaction)
+        began = self._workspace.snapshot()
+        try:
+            result = self._background.run(_settled, self._stager(), began, self._workspace.settings)
+        except OSError:
+            if self._workspace.snapshot().facts.get(aside.CLAIM) == began.facts.get(aside.CLAIM):
+                raise
+            return False  # whatever overtook it has deleted its files
+        with self._writer.transaction() as transaction:
+            return result is not None and aside.take_in(transaction, began, result)
+
+    def _merge(self, table: str, is_busy: bool) -> bool:
+        """Files of like size, so that a row is rewritten at most twice here."""
+        snapshot = self._workspace.snapshot()
+        tiers = [(_TINY_FILE_ROWS, SMALL_FILE_ROWS), (SMALL_FILE_ROWS, FULL_FILE_ROWS // 2)]
+        alike = max(([f for f in snapshot.tables[table].files if low <= f.rows < high] for low, high in tiers), key=len)
+        if len(alike) < _MERGE_AT:
+            return False
+        files = next(in_groups(alike, FULL_FILE_ROWS))
+        arguments = (self._stager(), snapshot, table, files)
+        gives_way = is_busy and len(alike) < _URGENT_AT
+        merged = self._background.run(_merged, *arguments) if gives_way else _merged(*arguments)
         with self._writer.transaction() as transaction:
             if {file.name for file in files} <= {file.name for file in transaction.snapshot.tables[table].files}:
                 transaction.remove(table, files)
                 transaction.add(merged)
             else:
                 self._writer.discard(table, *merged.files)
+        return True
+
+    def _stager(self) -> Stager:
+        return Stager(self._writer.storage, TABLES, self._writer.id)
 
 
-class Joining(Task):
-    """Many waiting fragments of sessions would slow readers, and delay the commit that has to join them."""
+def is_busy_site(snapshot: Snapshot) -> bool:
+    daily = max(_rows_of_a_day(snapshot.tables[table].files) for table in ("hits", "events"))
+    return daily > _BUSY_DAY_ROWS or snapshot.tables[WAITING].rows > _BUSY_WAITING_ROWS
 
-    interval = 0.5
 
-    def __init__(self, loader: Loader) -> None:
-        self.status, self._loader = Status("sessions", "upkeep"), loader
+def _rows_of_a_day(files: Sequence[DataFile]) -> int:
+    """Up to the file that was written last. The latest time may come from a wrong clock."""
+    if not (newest := max(files, key=lambda file: file.name, default=None)):
+        return 0
+    return sum(file.rows for file in files if file.overlaps((newest.low or 0) - _DAY, newest.high or 0))
+
+
+def _merged(stager: Stager, snapshot: Snapshot, table: str, files: Sequence[DataFile]) -> Staged:
+    return stager.restage(table, snapshot.scan(table, files))
+
+
+def _settled(stager: Stager, snapshot: Snapshot, settings: Settings) -> aside.Result | None:
+    transaction = Transaction(stager, dataclasses.replace(snapshot, cache=_kept))
+    if not aside.work(transaction, derivations.MODULES, settings):
+        return None
+    sessions.settle(transaction, settings)
+    return aside.Result(transaction.finish(), transaction.facts)
+
+
+class Sweeping(Task):
+    """A busy stream replaces many files. Deleting them here spares its commits the wait."""
+
+    interval = 5
+
+    def __init__(self, writer: Writer) -> None:
+        self.status, self._writer = Status("sweeping", "upkeep"), writer
 
     def step(self) -> bool:
-        if self._loader.workspace.snapshot().tables[WAITING].rows > _JOIN_AT:
-            sessions.settle_aside(self._loader.writer, self._loader.workspace.settings)
+        self._writer.sweep_beside_commits()
         return False
 
 
