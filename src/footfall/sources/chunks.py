@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from footfall.formats.lines import Lines
-from footfall.sources.content import Content
+from footfall.sources.content import SHORT_END, Content
 
 CHUNK_BYTES = 36 << 20
 LINE_LIMIT = 1 << 20
@@ -33,7 +33,7 @@ def read_chunks(content: Content, position: int, stop: int | None = None, size: 
     """From a line's start to `stop` or the end. A last line without a newline is a chunk of its own."""
     tail = content.read(max(position - TAIL_BYTES, 0), min(position, TAIL_BYTES))
     size = max(size, LINE_LIMIT + 2)
-    while data := content.read_lines(position, size if stop is None else min(size, stop - position)):
+    while data := content.read_lines(position, _next_size(content, position, stop, size)):
         # Memory follows the number of lines too, so very short lines make shorter chunks.
         if (whole := Lines.leading(data, _CHUNK_LINES)).count:
             chunk = Chunk(position, position + len(whole.text), whole, (tail + whole.text[-TAIL_BYTES:])[-TAIL_BYTES:])
@@ -43,6 +43,14 @@ def read_chunks(content: Content, position: int, stop: int | None = None, size: 
         if chunk.is_unfinished:
             return
         position, tail = chunk.end, chunk.tail
+
+
+def _next_size(content: Content, position: int, stop: int | None, size: int) -> int:
+    longest = size + size // SHORT_END
+    end = content.end_before(position, longest) if stop is None else stop
+    if end is None or end - position >= longest:
+        return size
+    return max(end - position, size if stop is None else 0)  # a file may be growing
 
 
 def _odd_line(content: Content, start: int, data: bytes, tail: bytes, size: int) -> Chunk:

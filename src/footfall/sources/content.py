@@ -17,6 +17,7 @@ from footfall.formats.lines import Lines
 from footfall.sources.decompress import BLOCK_BYTES, DamagedArchiveError, codec_for, decompress
 
 PIPE_MEMORY = 256 << 20  # how far back a pipe can be read again
+SHORT_END = 4  # each block has a fixed cost, so a last one of less than a quarter goes with the one before
 _START_BYTES = 1 << 16
 _EDGE_BYTES = 4096
 _LONE_CR_FIRST = re.compile(rb"[^\r\n]*\r[^\n]")
@@ -100,10 +101,17 @@ class Content:
             size = (self._line_end_near(position + size) or position + size) - position
         return self.read(position, size)
 
+    def end_before(self, position: int, size: int) -> int | None:
+        """Where the content ends, if that is within this many bytes of the position."""
+        if not self.is_plain:
+            self._hold(position, size)
+        end = self.size - self._skipped if self.is_plain else self._held_to
+        return end if position < end < position + size else None
+
     def cuts(self, position: int, size: int) -> Iterator[int]:
-        """Where a plain file's blocks end when `read_lines` takes them in turn, apart from the last."""
+        """Where a plain file's blocks end when `read_chunks` takes them in turn, apart from the last."""
         end = position + size
-        while self.is_plain and self._skipped + end < self.size:
+        while self.is_plain and self._skipped + end + size // SHORT_END <= self.size:
             cut = self._line_end_near(end)
             if cut:
                 yield cut
@@ -122,7 +130,7 @@ class Content:
         self._held: collections.deque[bytes] = collections.deque()
         self._held_from = self._held_to = 0
 
-    def _read_stream(self, position: int, size: int) -> bytes:
+    def _hold(self, position: int, size: int) -> None:
         if position < self._held_from:
             if self.is_pipe:
                 raise FootfallError(
@@ -138,6 +146,9 @@ class Content:
                 break
             self._held.append(block)
             self._held_to += len(block)
+
+    def _read_stream(self, position: int, size: int) -> bytes:
+        self._hold(position, size)
         offsets = itertools.accumulate(map(len, self._held), initial=self._held_from - position)
         return b"".join(
             memoryview(block)[max(-offset, 0) : size - offset]
