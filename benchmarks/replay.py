@@ -3,6 +3,8 @@
 import socket
 import struct
 
+import google_crc32c
+
 _PRODUCE, _VERSION, _LEADER_ONLY, _NO_NAME = 0, 3, 1, -1
 
 
@@ -14,6 +16,12 @@ def stored_batches(folder):
             end = at + 12 + struct.unpack_from(">i", data, at + 8)[0]
             yield data[at:end], struct.unpack_from(">i", data, at + 57)[0]
             at = end
+
+
+def edited(batch, old, new):
+    """With some bytes of its messages replaced by as many others."""
+    checked = bytes(batch[21:]).replace(old, new)
+    return b"".join([batch[:17], struct.pack(">I", google_crc32c.value(checked)), checked])
 
 
 class Replayer:
