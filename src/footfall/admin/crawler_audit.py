@@ -4,14 +4,18 @@ from pathlib import Path
 
 import polars as pl
 
+from footfall.analytics.filters import Filter
 from footfall.analytics.query import Names, Query
 from footfall.analytics.rows import Rows
+from footfall.analytics.summaries.catalogue import Need
+from footfall.analytics.summaries.reading import Reading
+from footfall.analytics.weights import COUNT, count_of
 from footfall.base.errors import UsageError, suggest
 from footfall.base.files import PathLike, several
 from footfall.base.settings import Settings
 from footfall.defence.settings import defence_settings
 from footfall.enrich.bot_companies import company_of
-from footfall.model.sizes import TOTAL_BYTES
+from footfall.model.sizes import total_bytes
 from footfall.workspace import Workspace
 
 _STATUS, _NAME = pl.col("status"), pl.col("bot_name")
@@ -20,8 +24,12 @@ _IS_CRAWLER = pl.col("crawler_status").is_not_null()
 _WASTE = {
     "error_hits": _STATUS >= 400,
     "redirect_hits": _STATUS.is_in([301, 302, 303, 307, 308]),
-    "parameter_hits": (pl.col("query") != "") & (pl.col("kind") != "asset"),  # an asset's query is its version
+    "parameter_hits": pl.col("_has_parameters") & (pl.col("kind") != "asset"),  # an asset's query is its version
 }
+_OF_BOTS = ("bot_name", "bot_purpose", "crawler_status", "kind", "status", "_has_parameters", "_count", "_bytes")
+_CRAWLED = Need("hits", frozenset(_OF_BOTS), among=(Filter.parse("is_bot=true"),))
+_ARRIVALS = Need.to("sessions", ("referrer_name", "visitor_id", "channel", "_is_new", "is_bot"))
+AUDIT_NEEDS = (_CRAWLED, _ARRIVALS)
 
 
 def crawlers(
@@ -33,7 +41,7 @@ def crawlers(
 ) -> pl.DataFrame:
     settings = workspace.settings
     rows = Rows.select(workspace.snapshot(), settings, Query.of(filters=filters, period=period))
-    return audit(rows, robots_text if robots_text is not None else robots_of(settings, robots))
+    return audit(Reading(rows), robots_text if robots_text is not None else robots_of(settings, robots))
 
 
 def robots_of(settings: Settings, given: PathLike | None = None) -> str | None:
@@ -45,27 +53,32 @@ def robots_of(settings: Settings, given: PathLike | None = None) -> str | None:
     return read_robots(Path(given) if given else settings.folder / Path(saved or "").expanduser())
 
 
-def audit(rows: Rows, robots: str | None) -> pl.DataFrame:
+def audit(reading: Reading, robots: str | None) -> pl.DataFrame:
     """One row for each named bot, the busiest first."""
-    hits, status = rows.hits.filter(_IS_CRAWLER), pl.col("crawler_status")
+    reading.want(AUDIT_NEEDS)
+    hits, status = reading.get(_CRAWLED).rows.filter(_IS_CRAWLER), pl.col("crawler_status")
     # What a fake asks for costs the search engine nothing.
     waste = {
         name: test & (status != "fake")
         for name, test in (_WASTE | {"wasted_hits": pl.any_horizontal(_WASTE.values())}).items()
     }
-    bots = hits.group_by("bot_name").agg(
-        pl.col("bot_purpose").mode().min(),
-        hits=pl.len(),
-        bytes=TOTAL_BYTES,
-        verified_hits=(status == "verified").sum(),
-        fake_hits=(status == "fake").sum(),
-        **{name: test.sum() for name, test in waste.items()},
+    by_purpose = hits.group_by("bot_name", "bot_purpose").agg(
+        pl.sum("_bytes"),
+        hits=COUNT.sum(),
+        verified_hits=count_of(status == "verified"),
+        fake_hits=count_of(status == "fake"),
+        **{name: count_of(test) for name, test in waste.items()},
     )
-    arrivals = rows.sessions.filter("_is_new", ~pl.col("is_bot"), pl.col("channel") != "internal")
-    found, referred = pl.collect_all([bots, arrivals.select("referrer_name", "visitor_id").drop_nulls().unique()])
+    bots = by_purpose.group_by("bot_name").agg(
+        pl.col("bot_purpose").filter(pl.col("hits") == pl.max("hits")).min(),
+        pl.sum("hits", "verified_hits", "fake_hits", *waste),
+        bytes=total_bytes(pl.col("_bytes")),
+    )
+    found = bots.collect(engine="in-memory")
+    arrivals = reading.get(_ARRIVALS).rows.filter("_is_new", ~pl.col("is_bot"), pl.col("channel") != "internal")
     return (
-        found.join(_companies(found["bot_name"], referred), on="bot_name")
-        .join(_disallowed(hits, robots), on="bot_name", how="left")
+        found.join(_companies(found["bot_name"], arrivals), on="bot_name")
+        .join(_disallowed(reading.rows.hits.filter(_IS_CRAWLER), robots), on="bot_name", how="left")
         .select(
             *("bot_name", "bot_purpose", "company", "hits", "bytes", "verified_hits", "fake_hits"),
             pl.col("disallowed_hits") if robots is None else pl.col("disallowed_hits").fill_null(0),
@@ -77,12 +90,15 @@ def audit(rows: Rows, robots: str | None) -> pl.DataFrame:
     )
 
 
-def _companies(names: pl.Series, referred: pl.DataFrame) -> pl.DataFrame:
+def _companies(names: pl.Series, arrivals: pl.LazyFrame) -> pl.DataFrame:
     companies = {name: company_of(name) for name in names}
+    senders = {company for company in companies.values() if company and company.referrers}
+    referrer = pl.col("referrer_name")
+    known = arrivals.filter(referrer.is_in([name for each in senders for name in each.referrers]))
+    referred = known.select(referrer, "visitor_id").collect()
     sent = {
-        company: referred.filter(pl.col("referrer_name").is_in(company.referrers))["visitor_id"].n_unique()
-        for company in set(companies.values())
-        if company and company.referrers
+        each: referred["visitor_id"].filter(referred["referrer_name"].is_in(each.referrers)).n_unique()
+        for each in senders
     }
     rows = [(name, each.name, sent.get(each)) if each else (name, None, None) for name, each in companies.items()]
     return pl.DataFrame(rows, {"bot_name": pl.String, "company": pl.String, "visitors_sent": pl.Int64}, orient="row")

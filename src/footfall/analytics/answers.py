@@ -2,20 +2,29 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from footfall.analytics import goal_figures
-from footfall.analytics.periods import bucket_start
+from footfall.analytics.filters import Filter
+from footfall.analytics.periods import bucket_number, bucket_start
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows
+from footfall.analytics.summaries import aggregating
+from footfall.analytics.summaries.catalogue import Need
+from footfall.analytics.summaries.reading import Reading
 from footfall.analytics.terms import METRICS, Source
+from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.store.snapshot import Snapshot
 
-# Below this many hits, starting the streaming engine costs more than it saves.
+# Below this many rows, starting the streaming engine costs more than it saves.
 _STREAM_FROM = 100_000
+_DAY = 86_400_000_000
+_BUCKETED_FROM = {"minute": "_clock", "hour": "_hour", "day": "_day", "week": "_day", "month": "_day"}
+Engine = Literal["streaming", "in-memory"]
 SIZE = "_size"  # the column that a counted query adds
 Answer = dict[bool, pl.DataFrame]  # by whether visitor figures include bots
 
@@ -24,26 +33,24 @@ def answer_one(snapshot: Snapshot, settings: Settings, query: Query) -> pl.DataF
     return answer(Rows.select(snapshot, settings, query), [replace(query, filters=())], [query.bots])[0][query.bots]
 
 
-def answer(rows: Rows, queries: Sequence[Query], audiences: Sequence[bool]) -> list[Answer]:
+def answer(rows: Rows | Reading, queries: Sequence[Query], audiences: Sequence[bool]) -> list[Answer]:
     """The rows' period and filters hold for every query, and each query adds its own filters."""
-    rows = rows.shared()
-    # Queries that only count visitors can start from each visitor's distinct attributes.
-    simple = [query for query in queries if _counts_visitors_only(query, rows)]
-    columns = dict.fromkeys(["visitor_id", "is_bot", *(name for query in simple for name in query.names)])
-    visitors = replace(rows, sessions=rows.sessions.select(*columns).unique().cache()) if len(simple) > 1 else rows
-    plans = [_Plan(query, (visitors if query in simple else rows).where(query.filters), audiences) for query in queries]
+    reading = rows if isinstance(rows, Reading) else Reading(rows)
+    shared = reading.rows.shared()
+    plans = [_Plan(query, reading, shared, audiences) for query in queries]
+    for plan in plans:
+        plan.announce()
+    reading.read()
+    # Those that read single rows do so together.
+    unsummed = [plan for plan in plans if not plan.is_summed]
+    engine: Engine = "streaming" if shared.size >= _STREAM_FROM else "in-memory"
+    early = dict(zip(unsummed, pl.collect_all([plan.early() for plan in unsummed], engine=engine), strict=True))
 
-    grouped = pl.collect_all(
-        [plan.grouped() for plan in plans], engine="streaming" if rows.size >= _STREAM_FROM else "in-memory"
-    )
-    wanted = [plan.ranked(frame.lazy(), bots) for plan, frame in zip(plans, grouped, strict=True) for bots in audiences]
-    ranked = iter(pl.collect_all(wanted, engine="in-memory"))
-    return [{bots: next(ranked) for bots in audiences} for _ in queries]
+    def finish(plan: _Plan) -> Answer:
+        grouped = plan.with_late(early[plan] if plan in early else plan.early().collect(engine="in-memory"), engine)
+        return {bots: plan.ranked(grouped.lazy(), bots).collect(engine="in-memory") for bots in audiences}
 
-
-def _counts_visitors_only(query: Query, rows: Rows) -> bool:
-    of_visitors = all(rows.dimensions[name].of == "both" for name in query.names)
-    return of_visitors and query.metrics == ("visitors",) and bool(query.dimensions)
+    return side_by_side(finish, plans)
 
 
 def _shown(metric: str, figure: pl.Expr) -> pl.Expr:
@@ -53,22 +60,51 @@ def _shown(metric: str, figure: pl.Expr) -> pl.Expr:
     return figure.fill_null(0) if METRICS[metric].is_sparse else figure
 
 
-@dataclass(frozen=True)
-class _Plan:
-    query: Query
-    rows: Rows
-    audiences: Sequence[bool]
+class _Part(NamedTuple):
+    """Metrics that are taken from the same rows. `need` is None if no summary has those."""
 
-    def grouped(self) -> pl.LazyFrame:
-        """A column for each metric and audience. Distinct values are counted only for rows that rank high enough."""
-        query, by = self.query, self.query.dimensions
+    source: Source
+    metrics: Sequence[str]
+    need: Need | None
+
+
+class _Plan:
+    """Distinct values are counted late: only for the rows that rank high enough by the other metrics."""
+
+    def __init__(self, query: Query, reading: Reading, rows: Rows, audiences: Sequence[bool]) -> None:
+        self.query, self.reading, self.rows, self.audiences = query, reading, rows, audiences
         late = [name for name in query.metrics if METRICS[name].is_distinct]
-        if not (by and query.limit and late) or query.metrics[0] in late or self._by_time:
-            return self._sized(query.metrics)
-        early = self._sized([name for name in query.metrics if name not in late]).cache()
-        firsts = dict.fromkeys(self._figure(query.metrics[0], bots) for bots in self.audiences)
-        top = pl.concat([self._sorted(early, first) for first in firsts]).unique(by).cache()
-        return top.join(self._aggregate(late, top.select(by)), by, "left", nulls_equal=True)
+        if not (query.dimensions and query.limit) or query.metrics[0] in late or self._by_time:
+            late = []
+        self._early = self._parts([name for name in query.metrics if name not in late])
+        self._late = self._parts(late)
+        self._counts_viewers = False
+
+    @property
+    def is_summed(self) -> bool:
+        return all(part.need for part in self._early)
+
+    def announce(self) -> None:
+        self.reading.want(part.need for part in [*self._early, *self._late] if part.need)
+        if self._late == [_Part("clicks", ["visitors"], None)] and self.query.names == ("page",):
+            self._counts_viewers = self.reading.want_viewers()
+
+    def early(self) -> pl.LazyFrame:
+        """A column for each metric and audience."""
+        query, metrics = self.query, [name for part in self._early for name in part.metrics]
+        grouped = self._joined([self._aggregate(part) for part in self._early])
+        if query.is_counted:
+            grouped = grouped.with_columns(**{f"{SIZE}{b}": self._is_there(metrics, b).sum() for b in self.audiences})
+        return grouped
+
+    def with_late(self, early: pl.DataFrame, engine: Engine) -> pl.DataFrame:
+        if not self._late:
+            return early
+        firsts = dict.fromkeys(self._figure(self.query.metrics[0], bots) for bots in self.audiences)
+        by = self.query.dimensions
+        top = pl.concat([self._sorted(early.lazy(), first) for first in firsts]).unique(by).collect(engine="in-memory")
+        late = self._joined([self._aggregate(part, top.select(by)) for part in self._late])
+        return top.lazy().join(late, by, "left", nulls_equal=True).collect(engine=engine)
 
     def ranked(self, grouped: pl.LazyFrame, bots: bool) -> pl.LazyFrame:
         query, by = self.query, self.query.dimensions
@@ -82,10 +118,6 @@ class _Plan:
 
     def _is_there(self, metrics: Sequence[str], bots: bool) -> pl.Expr:
         return pl.any_horizontal(METRICS[name].has_rows(pl.col(self._figure(name, bots))) for name in metrics)
-
-    def _sized(self, metrics: Sequence[str]) -> pl.LazyFrame:
-        sizes = {f"{SIZE}{bots}": self._is_there(metrics, bots).sum() for bots in self.audiences}
-        return self._aggregate(metrics).with_columns(**sizes) if self.query.is_counted else self._aggregate(metrics)
 
     @property
     def _times(self) -> list[str]:
@@ -103,6 +135,10 @@ class _Plan:
         order = [by[0], first, *by[1:]] if self._by_time else [first, *by]
         # A count that a group lacks is zero, and ranks as zero.
         keys = [_shown(self.query.metrics[0], pl.col(name)) if name == first else pl.col(name) for name in order]
+        if self.query.limit and not self._by_time:  # comparing numbers first spares sorting most of the texts
+            grouped = grouped.filter(
+                (keys[0] >= keys[0].top_k(self.query.limit).min()) | (keys[0].count() < self.query.limit)
+            )
         ordered = grouped.sort(keys, descending=[name == first for name in order], nulls_last=True)
         return ordered.head(self.query.limit) if self.query.limit else ordered
 
@@ -113,23 +149,65 @@ class _Plan:
         )
         return "sessions" if metric == "visitors" and in_sessions else METRICS[metric].source
 
-    def _aggregate(self, metrics: Sequence[str], only: pl.LazyFrame | None = None) -> pl.LazyFrame:
-        by = self.query.dimensions
+    def _parts(self, metrics: Sequence[str]) -> list[_Part]:
+        """Where one metric needs single rows, the others of its source take those too."""
         parts = []
         for source in dict.fromkeys(map(self._source, metrics)):
-            columns = {
-                self._figure(name, bots): METRICS[name].value(
-                    pl.col("is_bot").is_not_null() if bots else ~pl.col("is_bot")
-                )
-                for name in metrics
-                for bots in self.audiences
-                if self._source(name) == source
-            }
-            frame = goal_figures.frame(self.rows, source, by)
-            frame = frame if only is None else frame.join(only, by, "semi", nulls_equal=True)
-            parts.append(frame.group_by(by).agg(**columns) if by else frame.select(**columns))
-        if not by:
+            alike = [name for name in metrics if self._source(name) == source]
+            sums = [name for name in alike if not METRICS[name].is_distinct]
+            groups = [group for group in [sums, *([name] for name in alike if name not in sums)] if group]
+            summed = [_Part(source, group, self._need(source, group)) for group in groups]
+            parts += summed if all(part.need for part in summed) else [_Part(source, alike, None)]
+        return parts
+
+    def _need(self, source: Source, metrics: Sequence[str]) -> Need | None:
+        by = self.query.dimensions
+        if source in ("conversions", "completions") or any(self.rows.dimensions[name].of == "goal" for name in by):
+            return None
+        keys = (_BUCKETED_FROM[name] if name in self._times else name for name in by)
+        read = (column for value in self._values(metrics).values() for column in value.meta.root_names())
+        among = tuple(map(Filter.parse, METRICS[metrics[0]].among))
+        need = Need(source, frozenset([*keys, *read]), self.query.filters, among)
+        return need if self.reading.can_answer(need) else None
+
+    def _values(self, metrics: Sequence[str]) -> dict[str, pl.Expr]:
+        return {self._figure(name, bots): _value(name, bots) for name in metrics for bots in self.audiences}
+
+    def _aggregate(self, part: _Part, only: pl.DataFrame | None = None) -> pl.LazyFrame:
+        by, values, size = self.query.dimensions, self._values(part.metrics), 0
+        if only is not None and self._counts_viewers:
+            frame, size = self.reading.viewers(pl.col("page").is_in(only["page"].implode(), nulls_equal=True))
+        else:
+            if part.need:
+                frame, size = self.reading.get(part.need)
+                frame = frame.with_columns(_bucket(name) for name in self._times)
+            else:
+                frame = goal_figures.frame(self.rows.where(self.query.filters), part.source, by)
+            frame = frame if only is None else frame.join(only.lazy(), by, "semi", nulls_equal=True)
+        if size <= _STREAM_FROM:
+            return aggregating.grouped(frame, by, values)
+        if distinct := METRICS[name := part.metrics[0]].distinct:
+            counted = {self._figure(name, bots): distinct(_counted(bots)) for bots in self.audiences}
+            return aggregating.distinct_counts(frame, size, by, counted).lazy()
+        return aggregating.sums(frame, size, by, values).lazy()
+
+    def _joined(self, parts: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+        if not (by := self.query.dimensions):
             return pl.concat(parts, how="horizontal")
         return functools.reduce(
             lambda left, right: left.join(right, by, "full", nulls_equal=True, coalesce=True), parts
         )
+
+
+@functools.cache
+def _value(metric: str, bots: bool) -> pl.Expr:
+    return METRICS[metric].value(_counted(bots))
+
+
+def _counted(bots: bool) -> pl.Expr:
+    return pl.col("is_bot").is_not_null() if bots else ~pl.col("is_bot")
+
+
+def _bucket(interval: str) -> pl.Expr:
+    column = pl.col(_BUCKETED_FROM[interval])
+    return (column if interval in ("hour", "day") else bucket_number(column * _DAY, interval)).alias(interval)

@@ -14,6 +14,7 @@ from footfall.analytics.filters import Filter
 from footfall.analytics.periods import COMPARISONS, Span, graph_span
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows, site_now
+from footfall.analytics.summaries.reading import Reading
 from footfall.analytics.terms import METRICS, Dimension
 from footfall.base.errors import UsageError, suggest
 from footfall.base.settings import Settings
@@ -98,7 +99,7 @@ def layout(cards: Sequence[Card], dimensions: Mapping[str, Dimension], leading: 
 
 
 def figures(
-    rows: Rows,
+    rows: Rows | Reading,
     audiences: Sequence[bool],
     cards: Sequence[Card],
     card_rows: int,
@@ -112,21 +113,25 @@ def figures(
         *(Query(trend_metrics, (interval,)) for interval in trend_intervals),
         *(card_query(card, None if card.is_map else card_rows) for card in cards),
     ]
-    totals, *others = answer(rows, queries, audiences)
+    reading = rows if isinstance(rows, Reading) else Reading(rows)
+    totals, *others = answer(reading, queries, audiences)
     trends, listed = others[: len(trend_intervals)], others[len(trend_intervals) :]
     return {
         bots: {
-            "period": period(rows.span),
+            "period": period(reading.rows.span),
             "totals": totals[bots].row(0, named=True),
             "trends": {name: records(trend[bots]) for name, trend in zip(trend_intervals, trends, strict=True)},
-            "cards": {card.name: _kept(card, found[bots]) for card, found in zip(cards, listed, strict=True)},
-            "card_sizes": {
-                card.name: max(found[bots][SIZE], default=0)
-                for card, found in zip(cards, listed, strict=True)
-                if not card.above
-            },
+            **card_figures(cards, [found[bots] for found in listed]),
         }
         for bots in audiences
+    }
+
+
+def card_figures(cards: Sequence[Card], answers: Sequence[pl.DataFrame]) -> Figures:
+    pairs = list(zip(cards, answers, strict=True))
+    return {
+        "cards": {card.name: _kept(card, found) for card, found in pairs},
+        "card_sizes": {card.name: max(found[SIZE].head(1), default=0) for card, found in pairs if not card.above},
     }
 
 

@@ -6,58 +6,35 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from footfall.analytics.current_sessions import current_sessions
 from footfall.analytics.filters import Filter, all_of
 from footfall.analytics.goal_hits import HIT, GoalHits
+from footfall.analytics.period_tables import COOKIE_HASH, ENDED, STARTED, TS, PeriodTables
 from footfall.analytics.periods import Span, bucket_number, parse_period
 from footfall.analytics.query import Query
 from footfall.analytics.routes import Router
 from footfall.analytics.segments import without_segments
-from footfall.analytics.site_days import clocks
 from footfall.analytics.terms import Dimension, Source, dimensions
 from footfall.analytics.typed_values import with_masked
-from footfall.base.settings import Settings, gap_of
+from footfall.base.settings import Settings
 from footfall.base.zones import site_zone
-from footfall.enrich import upstreams
-from footfall.enrich.crawler_identity import with_dns_verdicts
-from footfall.enrich.probes import not_found_cause
-from footfall.model.clicks import PAGE, SESSION_KEY, judged_hits, page_views, route_changes
-from footfall.model.sites import believed_site
+from footfall.model.clicks import SESSION_KEY, page_views
 from footfall.store.snapshot import Snapshot
-from footfall.store.table import time_span
-
-_TS, _STARTED, _ENDED = (pl.col(name).dt.epoch("us") for name in ("ts", "started_at", "ended_at"))
-# These numbers never leave a query, so Polars' own hash will do.
-_COOKIE_HASH = pl.when(SESSION_KEY.is_not_null()).then(SESSION_KEY.hash().reinterpret(signed=True))
-_VISIT = pl.col("visitor_id") ^ _COOKIE_HASH.fill_null(0) ^ _STARTED
+from footfall.store.table import DataFile, time_span
 
 
 def site_now(settings: Settings) -> dt.datetime:
     return dt.datetime.now(site_zone(settings))
 
 
-def _with_posers_as_bots(rows: pl.LazyFrame, posers: pl.Series) -> pl.LazyFrame:
-    """As in the SQL view `judged_hits`. `posers` holds each visitor's id, mixed with the day on which it posed."""
-    poses = (pl.col("visitor_id") ^ pl.col("_judged_day")).is_in(posers.implode()) & ~pl.col("is_bot")
-    return rows.with_columns(_poses=poses).with_columns(
-        is_bot=pl.col("is_bot") | pl.col("_poses"),
-        bot_class=pl.when("_poses").then(pl.lit("other")).otherwise("bot_class"),
-        bot_purpose=pl.when("_poses").then(pl.lit("other")).otherwise("bot_purpose"),
-        bot_name=pl.when("_poses").then(pl.lit("Posing as a browser")).otherwise("bot_name"),
-    )
-
-
 @dataclass(frozen=True)
 class Rows:
-    """Each frame has the column `_clock`. In `sessions`, `_is_new` marks those that start in the period."""
+    """The frames have the columns that `PeriodTables` gives them."""
 
+    tables: PeriodTables
     hits: pl.LazyFrame
     route_changes: pl.LazyFrame  # page views that are no hits, with the same columns
     sessions: pl.LazyFrame  # those with a matching click in the period
     candidates: pl.LazyFrame  # the sessions that a hit may belong to
-    span: Span
-    gap: int  # the pause that ends a session, in microseconds
-    size: int  # hits in the files that are read
     schema: pl.Schema  # of both tables
     dimensions: Mapping[str, Dimension]
     goals: "GoalHits[Rows]"
@@ -77,58 +54,54 @@ class Rows:
         everything = Span.around(bounds, now.tzinfo or dt.UTC) if bounds else Span(now, now)
         span = span or parse_period(query.period, now) or everything
         start, end = span.microseconds
-        gap = gap_of(settings)
-        files = [file for file in table.files if file.overlaps(start, end)]
-        hits = with_dns_verdicts(judged_hits(snapshot, files), snapshot.scan("decisions"))
-        changes = route_changes(snapshot, (start, end))
-        stored, joined = current_sessions(snapshot, settings)
-        sessions = snapshot.scan("sessions", (file for file in stored if file.overlaps(start - gap, end)))
-        if joined.height:
-            sessions = pl.concat([joined.lazy(), sessions])
         is_part = start > everything.microseconds[0] or end < everything.microseconds[1]
-        if is_part:
-            # A test of the column itself lets Polars skip row groups.
-            since, until = (pl.lit(edge).cast(table.schema["ts"]) for edge in (start, end))
-            is_within = pl.col("ts").is_between(since, until, closed="left")
-            hits, changes = hits.filter(is_within), changes.filter(is_within)
-            sessions = sessions.filter(end > _STARTED, start - gap <= _ENDED)
+        tables = PeriodTables(snapshot, settings, span, is_part)
+        hits, changes = tables.hits(tables.hit_files), tables.route_changes
+        sessions, schema = tables.sessions(tables.session_files), pl.Schema(tables.schema)
         paths = pl.concat(frame.select("path") for frame in (hits, changes))
-        # A rule's own column keeps its name.
-        of_links = {"linked_from": pl.col("referrer"), "not_found_cause": not_found_cause()}
-        of_links |= upstreams.columns(table.schema)
-        site = {} if "site" in table.schema else {"site": believed_site(snapshot)}
-        page = pl.coalesce(pl.col("page").cast(pl.String), PAGE) if "page" in table.schema else PAGE
-        worked_out = {"page": page} | {name: value for name, value in of_links.items() if name not in table.schema}
-        hits, changes = (
-            frame.with_columns(**worked_out, **site, **clocks(pl.col("ts"), span, settings))
-            for frame in (hits, changes)
-        )
-        sessions = sessions.with_columns(
-            *(pl.coalesce(f"{end}_page", f"{end}_path") for end in ("entry", "exit")),
-            _is_new=start <= _STARTED,
-            _visit=_VISIT,
-            **site,
-            **clocks(pl.col("started_at"), span, settings),
-        )
-        if snapshot.tables["posers"].files:
-            posers = snapshot.scan("posers").select(pl.col("visitor_id") ^ pl.col("day").cast(pl.Int64)).collect()
-            hits, changes, sessions = (_with_posers_as_bots(f, posers.to_series()) for f in (hits, changes, sessions))
-        schema = pl.Schema(
-            {**snapshot.tables["sessions"].schema, **table.schema, **dict.fromkeys(worked_out | site, pl.String())}
-        )
         router = None if isinstance(schema.get("route"), pl.List) else Router(snapshot, paths)
-        schema.update({name: pl.List(pl.String) for name in ("upstream", "failed_upstream") if name in worked_out})
         schema.update({"route": pl.String()} if router else {})
-        size = sum(file.rows for file in files)
 
         def around() -> "Rows":
             return cls.select(snapshot, settings, Query(), whole._with_whole_sessions()) if is_part else whole
 
         goals = GoalHits(snapshot, settings, around)
-        whole = cls(hits, changes, sessions, sessions, span, gap, size, schema, known, goals, router)
+        whole = cls(tables, hits, changes, sessions, sessions, schema, known, goals, router)
         rows = whole.where(with_masked(query.filters, snapshot, settings), is_part)
         for filters in segments:
             rows = rows.where(with_masked(filters, snapshot, settings))
+        return rows
+
+    @property
+    def span(self) -> Span:
+        return self.tables.span
+
+    @property
+    def gap(self) -> int:
+        """The pause that ends a session, in microseconds."""
+        return self.tables.gap
+
+    @property
+    def size(self) -> int:
+        """Hits in the files that are read."""
+        return sum(file.rows for file in self.tables.hit_files)
+
+    def of_files(
+        self, hit_files: Sequence[DataFile], session_files: Sequence[DataFile], *of_sessions: pl.Expr
+    ) -> "Rows":
+        """What the same filters leave of these files. They must not ask for a goal or a route."""
+        tables = self.tables
+        sessions = tables.sessions(session_files).filter(True, *of_sessions)
+        rows = replace(
+            self,
+            hits=tables.hits(hit_files),
+            route_changes=tables.route_changes,
+            sessions=sessions,
+            candidates=sessions,
+            other_filters=(),
+        )
+        for number, filters in enumerate(self.other_filters):
+            rows = rows._where(filters, tables.is_part and not number)
         return rows
 
     def having(self, names: Iterable[str]) -> "Rows":
@@ -143,7 +116,7 @@ class Rows:
         """The period, widened to every hit that its sessions may hold."""
         (start, end), (first, last) = (
             self.span.microseconds,
-            self.sessions.select(_STARTED.min(), _ENDED.max()).collect().row(0),
+            self.sessions.select(STARTED.min(), ENDED.max()).collect().row(0),
         )
         bounds = min(start, first or start) - self.gap, max(end, last or end) + self.gap
         return Span.around(bounds, self.span.start.tzinfo or dt.UTC)
@@ -177,9 +150,10 @@ class Rows:
             sessions = self.with_a_click(sessions, page_views(hits, changes))
         elif is_part:
             start, end = self.span.microseconds
-            is_sure = pl.col("_is_new") | _ENDED.is_between(start, end, "left")
-            around = sessions.filter(~is_sure, end <= _ENDED)
-            sessions = pl.concat([sessions.filter(is_sure), self.with_a_click(around, page_views(hits, changes))])
+            is_sure = pl.col("_is_new") | ENDED.is_between(start, end, "left")
+            sessions, around = sessions.filter(is_sure), sessions.filter(~is_sure, end <= ENDED)
+            if self.tables.may_be_spanned:
+                sessions = pl.concat([sessions, self.with_a_click(around, page_views(hits, changes))])
         if of_session:
             hits, changes = (self.in_sessions(frame, candidates, []) for frame in (hits, changes))
         applied = (*self.other_filters, filters)
@@ -234,21 +208,19 @@ class Rows:
         the visitor alone would pair each hit with all of that visitor's sessions. Time is therefore cut into slots
         of one gap, and no slot meets more than two of them. A session cookie takes the place of the slot.
         """
-        until = _ENDED + self.gap
+        until = ENDED + self.gap
         slots = pl.int_ranges(
-            pl.when(SESSION_KEY.is_null()).then(_STARTED // self.gap).otherwise(0),
+            pl.when(SESSION_KEY.is_null()).then(STARTED // self.gap).otherwise(0),
             pl.when(SESSION_KEY.is_null()).then(until // self.gap + 1).otherwise(1),
         )
-        spread = sessions.select(
-            *columns, "visitor_id", _since=_STARTED, _until=until, _cookie=_COOKIE_HASH, _slot=slots
-        )
+        spread = sessions.select(*columns, "visitor_id", _since=STARTED, _until=until, _cookie=COOKIE_HASH, _slot=slots)
         keyed = spread.explode("_slot").select(
             *columns, "_since", "_until", _key=pl.col("visitor_id") ^ pl.coalesce("_cookie", "_slot")
         )
         return (
             hits.drop(columns, strict=False)
-            .with_columns(_key=pl.col("visitor_id") ^ pl.coalesce(_COOKIE_HASH, _TS // self.gap))
+            .with_columns(_key=pl.col("visitor_id") ^ pl.coalesce(COOKIE_HASH, TS // self.gap))
             .join(keyed, on="_key")
-            .filter(_TS.is_between(pl.col("_since"), pl.col("_until")))
+            .filter(TS.is_between(pl.col("_since"), pl.col("_until")))
             .drop("_key", "_since", "_until")
         )

@@ -14,4 +14,5 @@ def clocks(times: pl.Expr, span: Span, settings: Settings) -> dict[str, pl.Expr]
     for zone, names in Sites(settings).own_zones().items():
         there = replace(span, start=span.start.astimezone(zone), end=span.end.astimezone(zone))
         clock = pl.when(CLAIM.is_in(names)).then(local_clock(times, there)).otherwise(clock)
-    return {"_clock": shown, "_judged_day": bucket_number(clock, "day")}
+    buckets = {f"_{interval}": bucket_number(shown, interval) for interval in ("hour", "day")}
+    return {"_clock": shown, **buckets, "_judged_day": bucket_number(clock, "day")}

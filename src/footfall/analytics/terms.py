@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
-from footfall.analytics.periods import bucket_number
+from footfall.analytics.weights import COUNT, LONGEST, count_of, ratio
 from footfall.model.latency import LATENCY
 from footfall.model.schema import CAMPAIGN_COLUMNS, HITS, rule_columns
-from footfall.model.sizes import TOTAL_BYTES
+from footfall.model.sizes import total_bytes
 
 Source = Literal["hits", "clicks", "sessions", "conversions", "completions"]  # see goal_figures.py for the last two
 
@@ -24,8 +24,14 @@ class Metric:
     value: Callable[[pl.Expr], pl.Expr]
     unit: Literal["count", "bytes", "mean", "share", "seconds", "ms", "amount"] = "count"
     lower_is_better: bool = False
-    is_distinct: bool = False  # costs memory for each value in each group
+    distinct: Callable[[pl.Expr], pl.Expr] | None = None  # the values, if it counts the distinct ones
     is_sparse: bool = False  # most hits add nothing to it, so a group with 0 is not shown
+    among: tuple[str, ...] = ()  # filters that every row which adds to a sparse metric passes
+
+    @property
+    def is_distinct(self) -> bool:
+        """It costs memory for each value in each group."""
+        return self.distinct is not None
 
     @property
     def is_whole(self) -> bool:
@@ -36,14 +42,19 @@ class Metric:
         return figure != 0 if self.is_sparse or (self.is_whole and self.source != "hits") else figure.is_not_null()
 
 
-def _distinct(values: pl.Expr, keys: pl.Expr | None = None) -> pl.Expr:
-    """NULL is no value. 64-bit `keys` are counted in half the time of text."""
-    return (values if keys is None else keys).n_unique() - values.is_null().any()
+def _distinct(values: pl.Expr) -> pl.Expr:
+    """NULL is no value."""
+    return values.n_unique() - values.is_null().any()
+
+
+def _counting(label: str, about: str, source: Source, values: Callable[[pl.Expr], pl.Expr], **more: Any) -> Metric:
+    return Metric(label, about, source, lambda counted: _distinct(values(counted)), distinct=values, **more)
 
 
 def _per_session(amount: pl.Expr) -> Callable[[pl.Expr], pl.Expr]:
     def mean(counted: pl.Expr) -> pl.Expr:
-        return pl.when(counted & pl.col("_is_new")).then(amount).mean()
+        is_new = counted & pl.col("_is_new")
+        return ratio((is_new * amount).sum(), count_of(is_new))
 
     return mean
 
@@ -64,44 +75,45 @@ _IS_DOWNLOAD = (
     & pl.col("status").fill_null(200).is_in([200, 206])
     & (~pl.col("is_bot") | (pl.col("bot_class") == "tool"))
 )
-_DOWNLOAD = (
-    pl.col("visitor_id") ^ pl.col("path").hash().reinterpret(signed=True) ^ bucket_number(pl.col("_clock"), "day")
-)
+_DOWNLOAD = pl.col("visitor_id") ^ pl.col("path").hash().reinterpret(signed=True) ^ pl.col("_day")
 _COMPLETION = (
     pl.when(pl.col("kind") == "download")
     .then(_DOWNLOAD)
     .otherwise(pl.struct("source", "position", "_is_hit").hash().reinterpret(signed=True))
 )
-_SECONDS = (pl.col("ended_at").dt.epoch("us") - pl.col("started_at").dt.epoch("us")) / 1e6
+_TIMED, _TOTAL_MS = pl.col("_timed").sum(), pl.col("_total_ms").sum()
 
 METRICS = {
-    "visitors": Metric(
+    "visitors": _counting(
         "Visitors",
         "Devices, or pairs of address and user agent, that viewed a page.",
         "clicks",
-        lambda counted: _distinct(pl.when(counted).then("visitor_id")),
-        is_distinct=True,
+        lambda counted: pl.when(counted).then("visitor_id"),
     ),
-    "page_views": Metric("Page views", "Pages that a browser showed.", "clicks", lambda counted: counted.sum()),
+    "page_views": Metric("Page views", "Pages that a browser showed.", "clicks", count_of),
     "sessions": Metric(
         "Sessions",
         "Visits that started in the period.",
         "sessions",
-        lambda counted: (counted & pl.col("_is_new")).sum(),
+        lambda counted: count_of(counted & pl.col("_is_new")),
     ),
     "bounce_rate": Metric(
         "Bounce rate",
         "The share of sessions with one page view.",
         "sessions",
-        _per_session(pl.col("page_views") == 1),
+        _per_session(pl.col("_bounces")),
         "share",
         lower_is_better=True,
     ),
     "duration": Metric(
-        "Session length", "The mean time from first to last page view.", "sessions", _per_session(_SECONDS), "seconds"
+        "Session length",
+        "The mean time from first to last page view.",
+        "sessions",
+        _per_session(pl.col("_seconds")),
+        "seconds",
     ),
     "views_per_session": Metric(
-        "Views per session", "The mean page views in a session.", "sessions", _per_session(pl.col("page_views")), "mean"
+        "Views per session", "The mean page views in a session.", "sessions", _per_session(pl.col("_views")), "mean"
     ),
     "conversions": Metric(
         "Conversions",
@@ -113,7 +125,7 @@ METRICS = {
         "Conversion rate",
         "The share of sessions that met a goal.",
         "conversions",
-        _per_session(pl.col("_converted")),
+        _per_session(pl.col("_converted").cast(pl.Int64)),
         "share",
     ),
     "completions": Metric(
@@ -130,48 +142,51 @@ METRICS = {
         "amount",
         is_sparse=True,
     ),
-    "clients": Metric(
+    "clients": _counting(
         "Clients",
         "Visitors that are no bots, with any request.",
         "hits",
-        lambda _: _distinct(pl.when(~pl.col("is_bot")).then("visitor_id")),
-        is_distinct=True,
+        lambda _: pl.when(~pl.col("is_bot")).then("visitor_id"),
     ),
-    "downloads": Metric(
+    "downloads": _counting(
         "Downloads",
         "Files fetched by people and their tools: once for each visitor, file and day, in however many pieces.",
         "hits",
-        lambda _: _distinct(pl.when(_IS_DOWNLOAD).then(_DOWNLOAD)),
+        lambda _: pl.when(_IS_DOWNLOAD).then(_DOWNLOAD),
         is_sparse=True,
-        is_distinct=True,
+        among=("kind=download",),
     ),
-    "hits": Metric("Hits", "All requests, from bots too.", "hits", lambda _: pl.len()),
-    "ips": Metric(
+    "hits": Metric("Hits", "All requests, from bots too.", "hits", lambda _: COUNT.sum()),
+    "ips": _counting(
         "Addresses",
         "Distinct addresses, of bots too.",
         "hits",
-        lambda _: _distinct(pl.col("ip"), pl.col("ip").hash()),
-        is_distinct=True,
+        lambda _: pl.when(pl.col("ip").is_not_null()).then(pl.col("ip").hash()),  # counted in half the time of text
     ),
-    "bytes": Metric("Traffic", "Bytes sent, to bots too.", "hits", lambda _: TOTAL_BYTES, "bytes"),
+    "bytes": Metric("Traffic", "Bytes sent, to bots too.", "hits", lambda _: total_bytes(pl.col("_bytes")), "bytes"),
     "errors": Metric(
         "Errors",
         "Responses with a status of 400 or more.",
         "hits",
-        lambda _: (pl.col("status") >= 400).sum(),
+        lambda _: count_of(pl.col("status") >= 400),
         lower_is_better=True,
     ),
     "crawler_hits": Metric(
-        "Crawler hits", "Requests by bots, assets aside.", "hits", lambda _: (_NO_ASSET & pl.col("is_bot")).sum()
+        "Crawler hits", "Requests by bots, assets aside.", "hits", lambda _: count_of(_NO_ASSET & pl.col("is_bot"))
     ),
     "human_hits": Metric(
-        "Human hits", "Requests by people, assets aside.", "hits", lambda _: (_NO_ASSET & ~pl.col("is_bot")).sum()
+        "Human hits", "Requests by people, assets aside.", "hits", lambda _: count_of(_NO_ASSET & ~pl.col("is_bot"))
     ),
     "server_errors": Metric(
-        "Server errors", "Responses with a status of 500 or more.", "hits", lambda _: _FAILED.sum(), "count", True
+        "Server errors", "Responses with a status of 500 or more.", "hits", lambda _: count_of(_FAILED), "count", True
     ),
     "error_rate": Metric(
-        "Error rate", "The share of hits that are server errors.", "hits", lambda _: _FAILED.mean(), "share", True
+        "Error rate",
+        "The share of hits that are server errors.",
+        "hits",
+        lambda _: ratio(count_of(_FAILED), COUNT.sum()),
+        "share",
+        True,
     ),
     "retries": Metric(
         "Retries",
@@ -187,14 +202,12 @@ METRICS = {
         lambda _: pl.col("_is_from_cache").mean(),
         "share",
     ),
-    "mean_ms": _time("Mean time", "The mean time to respond.", LATENCY.mean()),
-    "max_ms": _time("Longest time", "The longest time to respond.", LATENCY.max()),
+    "mean_ms": _time("Mean time", "The mean time to respond.", ratio(_TOTAL_MS, _TIMED)),
+    "max_ms": _time("Longest time", "The longest time to respond.", pl.col(LONGEST).max()),
     "p50_ms": _time("Median time", "Half of the responses took no longer.", _percentile(0.5)),
     "p95_ms": _time("95th percentile", "95% of the responses took no longer.", _percentile(0.95)),
     "p99_ms": _time("99th percentile", "99% of the responses took no longer.", _percentile(0.99)),
-    "total_ms": _time(
-        "Total time", "The time spent on all responses.", pl.when(LATENCY.count() > 0).then(LATENCY.sum())
-    ),
+    "total_ms": _time("Total time", "The time spent on all responses.", pl.when(_TIMED > 0).then(_TOTAL_MS)),
 }
 
 

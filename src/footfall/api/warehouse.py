@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from footfall.analytics import summaries
 from footfall.api.site_filter import within_site
 from footfall.base.errors import UsageError
 from footfall.base.files import PathLike, several
@@ -47,6 +48,7 @@ class Warehouse(Workspace):
         super().__init__(path)
         self._inbox: Inbox | None = None
         self._making_inbox = threading.Lock()
+        self._may_summarise = False
 
     def snapshot(self) -> Snapshot:
         """The tables as they are now. A warehouse of an earlier format is upgraded first."""
@@ -69,12 +71,18 @@ class Warehouse(Workspace):
 
             rearrange(self)
             snapshot = self.snapshot()
-        if not snapshot.tables["hits"].files or snapshot.facts.get(NAMED_BY, "") == naming(self.settings):
-            return snapshot
-        from footfall.loading import upgrade
+        if snapshot.tables["hits"].files and snapshot.facts.get(NAMED_BY, "") != naming(self.settings):
+            from footfall.loading import upgrade
 
-        upgrade.rename_pages(self)
-        return self.snapshot()
+            upgrade.rename_pages(self)
+            snapshot = self.snapshot()
+        if self._may_summarise and summaries.lacking_hits(snapshot, self.settings):
+            from footfall.loading.upgrade import add_summaries
+
+            add_summaries(self)
+            snapshot = self.snapshot()
+            self._may_summarise = not summaries.lacking_hits(snapshot, self.settings)
+        return snapshot
 
     # Adding logs, and looking after the tables
 
@@ -296,10 +304,12 @@ class Warehouse(Workspace):
         """How lines became hits, page views and people: what each reason took away, and how sure the result is."""
         from footfall.analytics.query import Query
         from footfall.analytics.rows import Rows
+        from footfall.analytics.summaries.reading import Reading
         from footfall.report.explanation import explanation
 
         snapshot = self._named_snapshot()
-        return explanation(snapshot, Rows.select(snapshot, self.settings, Query.of(filters=filters, period=period)))
+        rows = Rows.select(snapshot, self.settings, Query.of(filters=filters, period=period))
+        return explanation(snapshot, Reading(rows))
 
     @within_site
     def explain_requests(

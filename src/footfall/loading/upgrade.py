@@ -1,10 +1,13 @@
 """Bringing stored hits up to date by themselves: after an upgrade of Footfall, and after a change to `[pages]`."""
 
+import contextlib
 import logging
 
 import polars as pl
 import polars.selectors as cs
 
+from footfall.analytics import summaries
+from footfall.base.errors import FootfallError
 from footfall.base.settings import Settings
 from footfall.enrich.pages import NAMED_BY, naming
 from footfall.formats.fields import SOURCES
@@ -45,6 +48,13 @@ def rename_pages(workspace: Workspace) -> None:
             transaction.facts[NAMED_BY] = naming(loader.settings)
             files = transaction.snapshot.tables["hits"].files
             transaction.rewrite("hits", files, lambda stored: loader.pipeline.name_pages(stored.collect()).lazy())
+
+
+def add_summaries(workspace: Workspace) -> None:
+    """Questions can be answered without them, so a warehouse that cannot be written to is left as it is."""
+    with contextlib.suppress(FootfallError, OSError), workspace.writer() as writer:
+        _log.warning("Summarising the hits in %s, so that later questions are quick.", workspace.path)
+        summaries.catch_up(writer, workspace.settings)
 
 
 def _is_named_otherwise(transaction: Transaction, settings: Settings) -> bool:

@@ -198,6 +198,31 @@ SITE_CENSUS = pl.Schema(
     }
 )
 
+# The stored summaries of `analytics.summaries`. A file holds one summary, and has only that one's columns.
+SUMMARY_ROWS, SUMMARY_BLOCKS = "summary_rows", "summary_blocks"
+_SUMMED = pl.Schema(
+    {
+        **_text("claimed_site", "host", "path", "page", "kind", "kind_reason", "linked_from", "not_found_cause"),
+        **_text("entry_page", "exit_page", "channel", "referrer_name", "utm_source", "utm_campaign"),
+        **_text("ip", "country", "province", "city", "isp", "browser", "os", "device"),
+        **_text("bot_class", "bot_purpose", "bot_name", "crawler_status"),
+        "status": pl.Int16(),
+        **dict.fromkeys(("is_bot", "_is_new", "_has_parameters"), pl.Boolean()),
+        **dict.fromkeys(("visitor_id", "_hour", "_day", "_judged_day"), pl.Int64()),
+        **dict.fromkeys(("_count", "_clicks", "_timed", "_bounces", "_views"), pl.Int64()),
+        **dict.fromkeys(("_bytes", "_total_ms", "_longest_ms", "_seconds"), pl.Float64()),
+    }
+)
+_BLOCKS = pl.Schema(
+    {
+        **_text("table", "zones", "files"),
+        "is_large": pl.Boolean(),
+        "sources": pl.List(pl.String()),
+        "days": pl.List(pl.Int64()),
+        **dict.fromkeys(("definition", "judged"), pl.Int64()),
+    }
+)
+
 WAITING = "session_fragments"  # what a stream has yet to join to `sessions`
 
 TABLES = {
@@ -225,6 +250,8 @@ TABLES = {
     "verdicts": Declared(VERDICTS, ("ts",)),
     "route_changes": Declared(ROUTE_CHANGES, ("ts",)),
     "site_census": Declared(SITE_CENSUS),
+    SUMMARY_ROWS: Declared(_SUMMED, keeps_files=True),
+    SUMMARY_BLOCKS: Declared(_BLOCKS),
     "decisions": Declared(DECISIONS),
     "erasures": Declared(ERASURES),
 }

@@ -7,10 +7,8 @@ _LARGEST_SUM = 2**62
 _SIZE = pl.col("bytes")
 
 # Integers wrap round in silence. Floats are exact up to 9 PB, and can be held to a ceiling beyond that.
-TOTAL_BYTES = (
-    pl.when(_SIZE.is_between(0, _LARGEST_RESPONSE))
-    .then(_SIZE.cast(pl.Float64))
-    .sum()
-    .clip(upper_bound=_LARGEST_SUM)
-    .cast(pl.Int64)
-)
+SENT = pl.when(_SIZE.is_between(0, _LARGEST_RESPONSE)).then(_SIZE.cast(pl.Float64)).otherwise(0.0)
+
+
+def total_bytes(sent: pl.Expr) -> pl.Expr:
+    return sent.sum().clip(upper_bound=_LARGEST_SUM).cast(pl.Int64)

@@ -3,15 +3,17 @@
 from dataclasses import replace
 
 import polars as pl
-import polars.selectors as cs
 
 from footfall.analytics import overview
+from footfall.analytics.answers import answer
 from footfall.analytics.cards import Card
 from footfall.analytics.overview import Figures
 from footfall.analytics.periods import graph_span
 from footfall.analytics.query import Query
 from footfall.analytics.routes import Router
 from footfall.analytics.rows import Rows, site_now
+from footfall.analytics.summaries.catalogue import Need
+from footfall.analytics.summaries.reading import Reading
 from footfall.base.errors import UsageError, suggest
 from footfall.base.settings import Settings
 from footfall.enrich import upstreams
@@ -21,6 +23,7 @@ from footfall.store.snapshot import Snapshot
 _ERRORS, _TIMES = ("server_errors", "error_rate"), ("p50_ms", "p95_ms", "p99_ms")
 _ROWS, _REPORT_ROWS = 100, 10
 _MOST_HITS_FOR_ROUTES = 100_000  # learning them reads every path
+SUMMARY_NEEDS = tuple(Need.to("hits", ("status", "_count", *keys)) for keys in (["_hour", "_day"], ["path"]))
 # The combined format, with what this view needs at its end.
 LOG_FORMATS = {
     "nginx": NGINX_LINES,
@@ -30,14 +33,15 @@ LOG_FORMATS = {
 
 
 def has_durations(snapshot: Snapshot) -> bool:
-    return bool(snapshot.scan("hits").select(pl.col("duration_ms").count()).collect().item())
+    """A timed log shows in its first file, and any other has only footers to read."""
+    return snapshot.scan("hits").select("duration_ms").drop_nulls().head(1).collect().height > 0
 
 
 def view(snapshot: Snapshot, settings: Settings, query: Query, metric: str | None, interval: str | None) -> Figures:
     """The shape follows from all the data, so that no filter or period changes it."""
     rows, is_timed = Rows.select(snapshot, settings, query), has_durations(snapshot)
     found = _figures(
-        snapshot, rows.having(["route"]), query.period, interval, _cards(snapshot, is_timed), _ROWS, is_timed
+        snapshot, Reading(rows.having(["route"])), query.period, interval, _cards(snapshot, is_timed), _ROWS, is_timed
     )
     if metric not in (None, *(shown := found["layout"]["headline"])):
         raise UsageError(f"The Operations view does not plot '{metric}'. {suggest(str(metric), shown)}")
@@ -47,25 +51,25 @@ def view(snapshot: Snapshot, settings: Settings, query: Query, metric: str | Non
     return found
 
 
-def summary(snapshot: Snapshot, rows: Rows, period: str) -> Figures:
-    cards = _cards(snapshot, is_timed := has_durations(snapshot))
+def summary(snapshot: Snapshot, reading: Reading, period: str) -> Figures:
+    rows, cards = reading.rows, _cards(snapshot, is_timed := has_durations(snapshot))
     if is_timed or len(cards) > 1:
-        return _figures(snapshot, rows.having(["route"]), period, None, cards, _REPORT_ROWS, is_timed)
-    # A log with statuses and no more is the usual one, and its report must not wait: only the failures are read.
-    card = replace(cards[0], metrics=("server_errors",))
-    if rows.size > _MOST_HITS_FOR_ROUTES:
-        card = replace(card, label="Paths by errors", dimensions=("path",), filters=())
-    kept = rows.hits.select(cs.by_name("path", "route", "status", "_clock", require_all=False))
-    failed, count = pl.collect_all([kept.filter(pl.col("status") >= 500), rows.hits.select(pl.len())])
-    router = rows.router and Router(snapshot, failed.lazy())
-    rows = replace(rows, hits=failed.lazy(), size=failed.height, router=router)
-    found = _figures(snapshot, rows, period, None, [card] if failed.height else [], _REPORT_ROWS, False)
+        return _figures(snapshot, Reading(rows.having(["route"])), period, None, cards, _REPORT_ROWS, is_timed)
+    # A log with statuses and no more is the usual one, and its report must not wait: only failures get a route.
+    found = _figures(snapshot, reading, period, None, [], _REPORT_ROWS, False)
     [(interval, trend)] = found["trends"].items()
-    hits = count.item()
-    return found | {
-        "totals": {"hits": hits, "server_errors": failed.height, "error_rate": failed.height / hits if hits else None},
-        "trends": {interval: [{name: row[name] for name in (interval, "server_errors")} for row in trend]},
-    }
+    failing = [{name: row[name] for name in (interval, "server_errors")} for row in trend if row["server_errors"]]
+    if failing:
+        card = replace(cards[0], metrics=("server_errors",))
+        if rows.size > _MOST_HITS_FOR_ROUTES:
+            card = replace(card, label="Paths by errors", dimensions=("path",), filters=())
+        elif rows.router:
+            reading = Reading(replace(rows, router=Router(snapshot, rows.hits.filter(pl.col("status") >= 500))))
+        asked = overview.card_query(replace(card, filters=(*card.filters, "status>=500")), _REPORT_ROWS)
+        found |= overview.card_figures([card], [answer(reading, [asked], [True])[0][True]])
+        found["layout"] = overview.layout([card], rows.dimensions, found["layout"]["headline"])
+        _drop_empty_rows(found, [card], _REPORT_ROWS)
+    return found | {"trends": {interval: failing}}
 
 
 def _cards(snapshot: Snapshot, is_timed: bool) -> list[Card]:
@@ -87,19 +91,21 @@ def _cards(snapshot: Snapshot, is_timed: bool) -> list[Card]:
 
 
 def _figures(
-    snapshot: Snapshot, rows: Rows, period: str, interval: str | None, cards: list[Card], limit: int, is_timed: bool
+    snapshot: Snapshot,
+    reading: Reading,
+    period: str,
+    interval: str | None,
+    cards: list[Card],
+    limit: int,
+    is_timed: bool,
 ) -> Figures:
+    rows = reading.rows
     drawn = graph_span(snapshot, period, rows.span)
     interval = interval if interval and interval in overview.intervals(drawn) else overview.usual_interval(drawn)
     has_cache = any(card.name == "cache" for card in cards)
     metrics = ("hits", *_ERRORS, *(_TIMES if is_timed else ()), *(("cache_hit_rate",) if has_cache else ()))
-    found = overview.figures(rows, [True], cards, limit, [interval], metrics, metrics)[True]
-    for card in cards:
-        listed = found["cards"][card.name]
-        if len(kept := [row for row in listed if row[card.metrics[0]]]) < len(listed):
-            found["cards"][card.name], found["card_sizes"][card.name] = kept, len(kept)
-        elif len(kept) == limit and card.metrics[0] == "server_errors":
-            del found["card_sizes"][card.name]  # it also counts the routes without errors
+    found = overview.figures(reading, [True], cards, limit, [interval], metrics, metrics)[True]
+    _drop_empty_rows(found, cards, limit)
     return found | {
         "bots": True,
         "graph": overview.period(drawn),
@@ -108,3 +114,12 @@ def _figures(
         "layout": overview.layout(cards, rows.dimensions, metrics),
         "log_formats": {} if is_timed else LOG_FORMATS,
     }
+
+
+def _drop_empty_rows(found: Figures, cards: list[Card], limit: int) -> None:
+    for card in cards:
+        listed = found["cards"][card.name]
+        if len(kept := [row for row in listed if row[card.metrics[0]]]) < len(listed):
+            found["cards"][card.name], found["card_sizes"][card.name] = kept, len(kept)
+        elif len(kept) == limit and card.metrics[0] == "server_errors":
+            del found["card_sizes"][card.name]  # it also counts the routes without errors

@@ -5,7 +5,7 @@ import logging
 import polars as pl
 
 from footfall.admin.crawler_audit import audit, robots_of
-from footfall.analytics.rows import Rows
+from footfall.analytics.summaries.reading import Reading
 from footfall.base.errors import UsageError
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone
@@ -36,13 +36,13 @@ def figures(snapshot: Snapshot, settings: Settings, start: int, end: int) -> dic
     return {name: rows for name, rows in found.items() if len(rows)}
 
 
-def crawlers(rows: Rows, settings: Settings) -> dict[str, pl.DataFrame]:
+def crawlers(reading: Reading, settings: Settings) -> dict[str, pl.DataFrame]:
     """The busiest rows of the crawler audit, if there are any."""
     try:
-        found = audit(rows, robots_of(settings))
+        found = audit(reading, robots_of(settings))
     except UsageError as error:  # a robots.txt that has moved must not cost the whole report
         logging.getLogger("footfall").warning("%s", error)
-        found = audit(rows, None)
+        found = audit(reading, None)
     return {"crawlers": found.head(_TOP)} if len(found) else {}
 
 

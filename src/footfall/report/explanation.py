@@ -7,6 +7,8 @@ import polars as pl
 from footfall.analytics.answers import answer
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows
+from footfall.analytics.summaries.catalogue import Need
+from footfall.analytics.summaries.reading import Reading
 from footfall.base.frames import latest
 from footfall.enrich.addresses import clean
 from footfall.model.clicks import IS_CLICK, SUCCEEDED
@@ -29,20 +31,30 @@ _FAILED = pl.when(pl.col("status") < 400).then(pl.lit("a redirect")).otherwise(p
 _WHY_NO_VIEW = pl.when(pl.col("kind") != "page").then("kind_reason").when(~SUCCEEDED).then(_FAILED)
 _OF_A_BOT = ("bot_name", "ip", "visitor_id", "_judged_day")
 _SAYS_SO = "says that it is a bot"
+_OF_A_KIND = ("kind", "kind_reason", "status", "is_bot")
+_BY_KIND = Need.to("hits", (*_OF_A_KIND, "_count"))
+_BY_PATH = Need.to("hits", (*_OF_A_KIND, "path", "_count"))
+_VIEWS_BY_BOTS = Need.to("clicks", (*_OF_A_BOT, "_count"), "is_bot=true")
+EXPLANATION_NEEDS = (_BY_KIND, _BY_PATH, _VIEWS_BY_BOTS)
 Figures = dict[str, Any]
 
 
-def explanation(snapshot: Snapshot, rows: Rows) -> Figures:
+def explanation(snapshot: Snapshot, reading: Reading, people: int | None = None) -> Figures:
     """`stages` each have a `count`, and the `changes` that lead to it from the stage before."""
-    is_bot, reason, count = pl.col("is_bot"), pl.col("kind_reason"), pl.col("count")
-    # One reading of the hits serves every stage. Most hits have no value for most of its keys.
-    is_bots_view = IS_CLICK & is_bot
-    details = [pl.when(~IS_CLICK).then("path"), pl.when(is_bots_view).then(pl.col(_OF_A_BOT)).name.keep()]
-    hits = rows.hits.group_by("kind", "kind_reason", "status", "is_bot", *details).len("count").collect()
-    unloaded = rows.route_changes.group_by("kind", "kind_reason", "is_bot", "page", *details).len("count").collect()
+    rows, is_bot, reason, count = reading.rows, pl.col("is_bot"), pl.col("kind_reason"), pl.col("count")
+    reading.want(EXPLANATION_NEEDS)
+    if people is None:
+        people = answer(reading, [Query(("visitors",))], [False])[0][False].item()
+
+    def counted(rows: pl.LazyFrame, *keys: str) -> pl.LazyFrame:
+        return rows.group_by(keys).agg(count=pl.sum("_count"))
+
+    hits = counted(reading.get(_BY_KIND).rows, *_OF_A_KIND).collect()
+    unloaded = counted(rows.route_changes, "kind", "kind_reason", "is_bot", "page").collect()
     views = pl.concat([hits.filter(IS_CLICK), unloaded], how="diagonal")
-    no_views = hits.with_columns(reason=_WHY_NO_VIEW, example="path").drop_nulls("reason")
-    bots = _with_poser_reasons(snapshot, views.lazy().filter(is_bot)).select(
+    others = reading.get(_BY_PATH).rows.filter(~IS_CLICK.fill_null(False))
+    no_views = others.select("kind", reason=_WHY_NO_VIEW, example="path", count="_count").drop_nulls("reason")
+    bots = _with_poser_reasons(snapshot, counted(reading.get(_VIEWS_BY_BOTS).rows, *_OF_A_BOT)).select(
         count,
         kind=pl.lit("bot"),
         reason=pl.col("poser").fill_null(_SAYS_SO),
@@ -50,13 +62,13 @@ def explanation(snapshot: Snapshot, rows: Rows) -> Figures:
     )
     by_people = views.filter(~is_bot)
     lines, unstored = _lines(snapshot, int(hits["count"].sum()))
-    added = _changes(unloaded.with_columns(reason=reason, example="page"), 1)
+    added = _changes(unloaded.lazy().with_columns(reason=reason, example="page"), 1)
     stages = [
         ("lines", lines, []),
         ("hits", hits["count"].sum(), unstored),
         ("page views", views["count"].sum(), _changes(no_views, -1) + added),
-        ("page views by people", by_people["count"].sum(), _changes(bots.collect(), -1)),
-        ("people", answer(rows, [Query(("visitors",))], [False])[0][False].item(), []),
+        ("page views by people", by_people["count"].sum(), _changes(bots, -1)),
+        ("people", people, []),
     ]
     return {
         "stages": [{"name": name, "count": int(total), "changes": changes} for name, total, changes in stages],
@@ -103,14 +115,17 @@ def _lines(snapshot: Snapshot, hits: int) -> tuple[int, list[Figures]]:
     ]
 
 
-def _changes(counted: pl.DataFrame, sign: int) -> list[Figures]:
+def _changes(counted: pl.LazyFrame, sign: int) -> list[Figures]:
     """From `count` by `kind`, `reason` and `example`: each reason's sum with its top examples, the largest first."""
     count = pl.col("count")
     examples = counted.group_by("kind", "reason", "example").agg(count.sum().cast(pl.Int64))
-    top = pl.struct(text=pl.col("example").str.head(_EXAMPLE_CHARACTERS), count=count)
-    best = top.filter(pl.col("example").is_not_null()).head(_EXAMPLES)
-    reasons = examples.sort(-count, "example").group_by("reason", "kind").agg(change=sign * count.sum(), examples=best)
-    return reasons.sort(-pl.col("change").abs(), "reason", "kind").to_dicts()
+    examples, first = examples.collect(), pl.col("example").is_not_null()
+    found = []
+    for (kind, reason), rows in examples.group_by("kind", "reason"):
+        best = rows.filter(first).top_k(_EXAMPLES, by=[count, "example"], reverse=[False, True]).sort(-count, "example")
+        shown = [{"text": text[:_EXAMPLE_CHARACTERS], "count": n} for text, n in best.select("example", count).rows()]
+        found.append({"reason": reason, "kind": kind, "change": sign * int(rows["count"].sum()), "examples": shown})
+    return sorted(found, key=lambda each: (-abs(each["change"]), each["reason"] or "", each["kind"] or ""))
 
 
 def _confidence(views: pl.DataFrame, rows: Rows) -> Figures:

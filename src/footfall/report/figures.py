@@ -1,19 +1,22 @@
 """The figures of the standard report."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from footfall.admin.crawler_audit import AUDIT_NEEDS
 from footfall.analytics import overview
 from footfall.analytics.cards import all_cards, by_hits
 from footfall.analytics.periods import graph_span, in_zone
 from footfall.analytics.query import Names, Query
 from footfall.analytics.rows import Rows
+from footfall.analytics.summaries.reading import Reading
 from footfall.base.errors import FootfallError, UsageError
 from footfall.base.files import write_atomically
+from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone_name
 from footfall.enrich.places import Places
@@ -23,7 +26,7 @@ from footfall.model.schema import LINE_COUNTS
 from footfall.model.sites import are_apart, site_names
 from footfall.operations import overview as operations
 from footfall.report import defence_figures
-from footfall.report.explanation import explanation
+from footfall.report.explanation import EXPLANATION_NEEDS, explanation
 from footfall.report.long_values import shorten_rows
 from footfall.report.page import report_page
 from footfall.report.site_anonymity import anonymised, public_cards
@@ -44,10 +47,10 @@ def checked_target(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def _defence(snapshot: Snapshot, settings: Settings, rows: Rows) -> dict[str, Any]:
-    found = defence_figures.figures(snapshot, settings, *rows.span.microseconds) | defence_figures.crawlers(
-        rows, settings
-    )
+def _defence(snapshot: Snapshot, settings: Settings, shared: Reading) -> dict[str, Any]:
+    rows = shared.rows
+    found = defence_figures.figures(snapshot, settings, *rows.span.microseconds)
+    found |= defence_figures.crawlers(shared, settings)
     return {name: overview.records(in_zone(frame, rows.span.start.tzinfo)) for name, frame in found.items()}
 
 
@@ -83,13 +86,18 @@ def report(
         cards = [by_hits(card) for card in cards]
     cards = public_cards(cards) if anonymous else cards
     plotted = tuple(dict.fromkeys(overview.HEADLINE + leading + overview.CRAWLING))
-    with ThreadPoolExecutor(1) as beside:
-        others = beside.submit(lambda: (about(workspace), _defence(snapshot, settings, rows), reading(workspace)))
-        explained = beside.submit(explanation, snapshot, rows)
-        service = beside.submit(operations.summary, snapshot, rows, period)
-        found = overview.figures(rows, [False, True], cards, REPORT_ROWS, trends, plotted, overview.TOTALS)
-    site, defence, read = others.result()
+    shared = Reading(rows)
+    shared.want([*EXPLANATION_NEEDS, *AUDIT_NEEDS, *operations.SUMMARY_NEEDS])
+    found = overview.figures(shared, [False, True], cards, REPORT_ROWS, trends, plotted, overview.TOTALS)
     people, everyone = found[False], found[True]
+    parts: list[Callable[[], dict[str, Any]]] = [
+        lambda: explanation(snapshot, shared, people["totals"]["visitors"]),
+        lambda: _defence(snapshot, settings, shared),
+        lambda: operations.summary(snapshot, shared, period),
+        lambda: about(workspace),
+        lambda: reading(workspace),
+    ]
+    explained, defence, service, site, read = side_by_side(lambda part: part(), parts)
     everyone["cards"] = {name: card for name, card in everyone["cards"].items() if card != people["cards"][name]}
     report = {
         **site,
@@ -98,9 +106,9 @@ def report(
         "graph": overview.period(drawn),
         "with_bots": everyone,
         "defence": defence,
-        "operations": service.result(),
+        "operations": service,
         "read": read,
-        "explain": explained.result(),
+        "explain": explained,
     }
     shorten_rows(report)
     report = anonymised(report) if anonymous else report
@@ -117,12 +125,14 @@ def crawling(workspace: Workspace, period: str = "all") -> dict[str, Any]:
     snapshot, settings = workspace.snapshot(), workspace.settings
     rows = Rows.select(snapshot, settings, Query(period=period))
     drawn = graph_span(snapshot, period, rows.span)
-    found = overview.figures(rows, [True], [], 0, [overview.usual_interval(drawn)], overview.CRAWLING)[True]
+    shared = Reading(rows)
+    shared.want(AUDIT_NEEDS)
+    found = overview.figures(shared, [True], [], 0, [overview.usual_interval(drawn)], overview.CRAWLING)[True]
     return {
         "period": found["period"],
         "graph": overview.period(drawn),
         "trends": found["trends"],
-        "defence": _defence(snapshot, settings, rows),
+        "defence": _defence(snapshot, settings, shared),
     }
 
 

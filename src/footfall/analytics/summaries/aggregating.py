@@ -1,0 +1,35 @@
+"""Grouping the rows of a summary. A large one is taken in several passes, so that memory does not follow history."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from footfall.analytics.summaries.tally import grouping
+
+PASS_ROWS = 2_500_000
+Values = Mapping[str, pl.Expr]
+
+
+def grouped(rows: pl.LazyFrame, by: Sequence[str], values: Values) -> pl.LazyFrame:
+    return rows.group_by(by).agg(**values) if by else rows.select(**values)
+
+
+def sums(rows: pl.LazyFrame, size: int, by: Sequence[str], values: Values) -> pl.DataFrame:
+    parts = in_passes(rows, size, pl.struct(by)) if by else [rows]
+    return pl.concat(grouped(part, by, values).collect(engine="streaming") for part in parts)
+
+
+def distinct_counts(rows: pl.LazyFrame, size: int, by: Sequence[str], values: Values) -> pl.DataFrame:
+    """On any row, those of the `values` that are not NULL must be equal."""
+    parts = in_passes(rows.select(*by, **values), size, pl.coalesce(*values))
+    counts = pl.concat(grouping(part.collect(engine="streaming")).distinct_counts(by, list(values)) for part in parts)
+    if by and size <= PASS_ROWS:
+        return counts
+    return grouped(counts.lazy(), by, {name: pl.sum(name) for name in values}).collect()
+
+
+def in_passes(rows: pl.LazyFrame, size: int, key: pl.Expr, most: int | None = None) -> Iterator[pl.LazyFrame]:
+    """Rows with the same key come in the same pass."""
+    passes = math.ceil(size / (most or PASS_ROWS))
+    return (rows.filter(key.hash() % passes == number) for number in range(passes)) if passes > 1 else iter([rows])

@@ -1,0 +1,80 @@
+"""Grouping many rows with NumPy, in a quarter of the time that Polars takes for several texts."""
+
+import secrets
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from footfall.analytics.weights import LONGEST
+
+Numbers, Places = NDArray[np.uint64], NDArray[np.intp]
+# Keys are told apart by 64 bits, as visitors are. With a seed of its own, no log can be written to make two alike.
+_SEED = secrets.randbits(63)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Grouping:
+    """Rows that may be grouped in several ways. Each column is hashed once."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self.rows = rows
+        self._hashes: dict[str, Numbers] = {}
+
+    def sums(self, keys: Sequence[str], weights: Sequence[str]) -> pl.DataFrame:
+        """One row for each value of the keys."""
+        places = _representatives(self._numbers(keys))
+        is_chosen = places == np.arange(len(places))
+        chosen = np.flatnonzero(is_chosen)
+
+        def added(weight: pl.Series) -> pl.Series:
+            if weight.name == LONGEST:
+                return weight.to_frame().group_by(place=pl.Series(places)).max().sort("place")[LONGEST]
+            return pl.Series(weight.name, np.bincount(places, weight.to_numpy())[chosen]).cast(weight.dtype)
+
+        return pl.DataFrame([*self._keys(keys, is_chosen), *(added(self.rows[name]) for name in weights)])
+
+    def distinct_counts(self, keys: Sequence[str], values: Sequence[str]) -> pl.DataFrame:
+        """For each value of the keys, how many distinct values each of these columns has. NULL is no value."""
+        numbers = self._numbers(keys)
+        places = _representatives(numbers) if keys else np.zeros(len(numbers), np.intp)
+        rows = np.arange(len(places))
+        is_chosen = places == rows
+
+        def counted(name: str) -> pl.Series:
+            is_first = _representatives(numbers * _MIXER + self._hash(name)) == rows
+            if self.rows[name].has_nulls():
+                is_first &= self.rows[name].is_not_null().to_numpy()
+            return pl.Series(name, np.bincount(places[is_first], minlength=len(rows))[is_chosen], pl.UInt32)
+
+        return pl.DataFrame([*self._keys(keys, is_chosen), *map(counted, values)])
+
+    def _keys(self, keys: Sequence[str], is_chosen: NDArray[np.bool_]) -> list[pl.Series]:
+        mask = pl.Series(is_chosen)
+        return [self.rows[name].filter(mask) for name in keys]
+
+    def _numbers(self, keys: Sequence[str]) -> Numbers:
+        numbers = np.zeros(self.rows.height, np.uint64)
+        for name in keys:
+            if self.rows[name].null_count() < self.rows.height:
+                numbers *= _MIXER
+                numbers += self._hash(name)
+        return numbers
+
+    def _hash(self, name: str) -> Numbers:
+        if name not in self._hashes:
+            self._hashes[name] = self.rows[name].hash(_SEED + len(self._hashes)).to_numpy()
+        return self._hashes[name]
+
+
+def _representatives(numbers: Numbers) -> Places:
+    """For each row, the place of one row with the same number. Those that lose their slot in a table try another."""
+    bits = max(len(numbers).bit_length(), 4)
+    slots = (numbers >> np.uint64(64 - bits)).view(np.int64)
+    table = np.empty(1 << bits, np.int32)
+    table[slots] = np.arange(len(numbers), dtype=np.int32)
+    places = table.take(slots, mode="wrap").astype(np.intp)  # with this mode, NumPy checks no bounds
+    if len(lost := np.flatnonzero(numbers.take(places, mode="wrap") != numbers)):
+        places[lost] = lost[_representatives(numbers[lost] * _MIXER)]
+    return places
