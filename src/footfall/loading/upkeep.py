@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from footfall.analytics import site_census
+from footfall.analytics import site_census, summaries
 from footfall.base.errors import UsageError
 from footfall.loading import erasure, removal, status
 from footfall.loading import undo as undoing
@@ -40,6 +40,8 @@ def compact(workspace: Workspace, now: bool) -> pl.DataFrame:
                     transaction.merge(table, transaction.snapshot.tables[table].files)
         with writer.transaction() as transaction:
             site_census.store(transaction)
+            summaries.drop_outdated(transaction)
+        summaries.catch_up(writer, workspace.settings)
         writer.sweep(ignore_grace=now)
     return status.tables(workspace.snapshot())
 
@@ -47,7 +49,9 @@ def compact(workspace: Workspace, now: bool) -> pl.DataFrame:
 @contextlib.contextmanager
 def _changing(workspace: Workspace) -> Iterator[Transaction]:
     workspace.snapshot()
-    with workspace.writer() as writer, writer.transaction() as transaction:
-        yield transaction
-        settle_after_removal(workspace, transaction)
-        derivations.refresh(transaction, workspace.settings)
+    with workspace.writer() as writer:
+        with writer.transaction() as transaction:
+            yield transaction
+            settle_after_removal(workspace, transaction)
+            derivations.refresh(transaction, workspace.settings)
+        summaries.catch_up(writer, workspace.settings)
