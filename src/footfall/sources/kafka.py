@@ -16,7 +16,7 @@ from confluent_kafka.admin import AdminClient
 from footfall.base.errors import FootfallError, UsageError
 from footfall.formats.lines import Lines
 from footfall.sources.batch import Piece, Stretch
-from footfall.sources.chunks import CHUNK_BYTES
+from footfall.sources.chunks import CHUNK_BYTES, LINE_LIMIT
 from footfall.sources.messages import notice, one_line_each, piece_of
 
 _SLICE = 500  # messages taken at a time, few enough to stay in the processor's cache
@@ -84,6 +84,10 @@ class _Arrivals:
         self.offsets.append(np.array(list(map(Message.offset, messages))) if has_gaps else np.arange(first, last + 1))
         return len(run.text)
 
+    @property
+    def may_be_too_long(self) -> bool:
+        return any(len(run.text) > LINE_LIMIT for run in self._runs)
+
     def lines(self) -> Lines:
         return Lines.join(self._runs)
 
@@ -133,7 +137,7 @@ class TopicReader:
         arrived: dict[Any, _Arrivals] = collections.defaultdict(_Arrivals)
         size = count = 0
         deadline, self.is_full = time.monotonic() + seconds, False
-        while not self.is_full:
+        while not (self.is_full or self.has_ended):
             if (left := deadline - time.monotonic()) <= 0:
                 if not count or left < -_FILLING_SECONDS or self._unread() - count < _BATCH_MESSAGES:
                     break
@@ -207,7 +211,7 @@ class TopicReader:
         offsets = np.concatenate(arrived.offsets)
         self._next[partition] = end = max(int(offsets[-1]) + 1 if len(offsets) else 0, self._ends.get(partition, 0))
         stretch = Stretch(self._sources[partition], name, start, end, "")
-        return piece_of(stretch, arrived.lines(), pl.Series(offsets), self._encoding)
+        return piece_of(stretch, arrived.lines(), pl.Series(offsets), self._encoding, arrived.may_be_too_long)
 
     def _without_errors(self, messages: list[Any]) -> list[Any]:
         if not any(map(Message.error, messages)):

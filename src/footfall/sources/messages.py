@@ -18,8 +18,10 @@ def one_line_each(messages: Sequence[bytes]) -> Lines:
     return Lines(b"\n".join([*map(bytes.replace, bare, itertools.repeat(b"\n"), itertools.repeat(b" ")), b""]))
 
 
-def piece_of(stretch: Stretch, raw: Lines, positions: pl.Series, encoding: str) -> Piece:
+def piece_of(stretch: Stretch, raw: Lines, positions: pl.Series, encoding: str, may_be_too_long: bool = True) -> Piece:
     """`raw` has a line for each position."""
+    if not may_be_too_long:  # which spares finding where each line ends
+        return Piece(stretch, Lines(chunks.clean(raw.text, encoding), raw.count), positions)
     lines, _, refused = chunks.split(chunks.Chunk(0, len(raw.text), raw, b""), encoding)
     return Piece(stretch, lines, positions, refused)
 
