@@ -26,7 +26,8 @@ def test_sessions_clicks_and_first_hits_equal_the_model(warehouse, tmp_path, see
 
 
 @pytest.mark.parametrize("with_cookies", [False, True])
-def test_any_arrival_order_gives_the_same_sessions(warehouse, tmp_path, with_cookies):
+def test_any_arrival_order_gives_the_same_sessions(warehouse, tmp_path, with_cookies, monkeypatch):
+    monkeypatch.setattr("footfall.analytics.fragments._MANY_ROWS", -1000)  # as in a large import
     rng = random.Random(7)
     hits = list({hit.ts: hit for hit in traffic(rng, 500, with_cookies=with_cookies, addresses=1)}.values())
     rng.shuffle(hits)
@@ -51,6 +52,18 @@ def test_a_changed_gap_rebuilds_the_sessions(warehouse, log, hits):
         settings.write("[sessions]\ngap_minutes = 100000\n")
     warehouse.compact()
     assert warehouse.sql("FROM sessions").height == len({hit.visitor for hit in hits if hit.is_click})
+
+
+def test_a_changed_gap_keeps_the_verdicts_on_pages(warehouse, tmp_path):
+    line = '203.0.113.1 - - [10/Mar/2025:07:30:{} +0000] "GET {} HTTP/1.1" 200 9000 "{}" '
+    line += '"Mozilla/5.0 (X11; Linux x86_64; rv:130.0) Gecko/20100101 Firefox/130.0"\n'
+    home = "https://shop.example/"
+    (tmp_path / "a.log").write_text(line.format("00", "/", "-") + line.format("01", "/cart/count", home))
+    warehouse.ingest(tmp_path / "a.log", site=["shop.example"])
+    with (warehouse.path / "footfall.toml").open("a") as settings:
+        settings.write("[sessions]\ngap_minutes = 31\n")
+    warehouse.compact()
+    assert warehouse.sql("SELECT page_views, exit_path FROM sessions").rows() == [(1, "/")]
 
 
 def test_suspects_count_404s_by_the_sites_own_day(warehouse, tmp_path):

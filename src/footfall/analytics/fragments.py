@@ -3,19 +3,23 @@
 Joining fragments gives the same sessions however the clicks were split.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-from numpy.typing import NDArray
 
+from footfall.base.frames import stack
 from footfall.base.settings import Settings, gap_of
-from footfall.derived.hit_arrays import HitArrays
+from footfall.derived.arrays import Numbers, changes, numbers_of, order_by, preceding, run_lengths
+from footfall.derived.hit_arrays import Coded, HitArrays
 from footfall.model import schema
-from footfall.model.clicks import IS_CLICK, SESSION_KEY
 
 OWNER = ("visitor_id", "session_cookie")
 _ENTRY = ("started_at", "entry_source", "entry_position")
 _EXIT = ("ended_at", "exit_source", "exit_position")
+KEYS = (*OWNER, *_ENTRY, *_EXIT, "page_views")  # all that `join` goes by
+_MANY_ROWS = 20_000
 _OPTIONAL = ("session_cookie", "entry_page", "exit_page", *schema.ATTRIBUTES)
 
 
@@ -28,83 +32,107 @@ def inputs(hits: pl.Schema) -> list[str]:
 summary_basis = gap_of
 
 
-def summarise(arrays: HitArrays, settings: Settings) -> pl.DataFrame:
-    """The fragments that these hits make by themselves."""
-    hits = arrays.frame
-    needed = [name for name in ("status", "path", "page_name", "device_id", "session_cookie") if name not in hits]
-    hits = hits.with_columns(pl.lit(None, schema.HITS[name]).alias(name) for name in needed)
-    clicks = hits.select(
-        *(name for name in (*schema.ATTRIBUTES, *schema.rule_columns(hits.schema)) if name in hits),
-        "visitor_id",
-        session_cookie=SESSION_KEY,
-        **{
-            name: pl.col(column)
-            for side in (_ENTRY, _EXIT)
-            for name, column in zip(side, ("ts", "source", "position"), strict=True)
-        },
-        entry_path="path",
-        exit_path="path",
-        entry_page="page_name",
-        exit_page="page_name",
-        page_views=pl.lit(1, pl.Int64),
-    )
-    fragments = join(lean(clicks), gap_of(settings), among=hits.select(IS_CLICK.arg_true()).to_series())
-    # As a Categorical, this would keep all the batch's referrers in memory.
-    return fragments.cast({cs.by_name("referrer", require_all=False) & cs.categorical(): pl.String})
+def summarise(hits: HitArrays, settings: Settings) -> pl.DataFrame:
+    """The fragments that these hits make by themselves. Clicks whose order is in doubt are left for `join`."""
+    clicks = hits.by_visitor(hits.is_click)
+    times, positions = hits.moments.take(clicks), hits.numbers("position").take(clicks)
+    cookies = _session_cookies(hits)
+    pauses, cookie = times - preceding(times), cookies.places.take(clicks)
+    is_after = (positions > preceding(positions)) & ~changes(hits.coded("source").places.take(clicks))
+    opens = changes(hits.numbers("visitor_id").take(clicks), cookie) | ((pauses == 0) & ~is_after)
+    opens |= (pauses > gap_of(settings)) & (cookie == len(cookies.texts))
+    starts = np.flatnonzero(opens)
+    counts = run_lengths(starts, len(clicks))
+    order = np.argsort(clicks.take(starts))
+    first, last = clicks.take(starts).take(order), clicks.take(starts + counts - 1).take(order)
+
+    taken = [name for name in (*schema.ATTRIBUTES, *schema.rule_columns(hits.frame.schema)) if name in hits.frame]
+    own = ("ts", "source", "position", "path", "page_name")
+    entries = (*_ENTRY, "entry_path", "entry_page")
+    exits = (*_EXIT, "exit_path", "exit_page")
+    columns = [
+        *_gathered(hits, first, {name: name for name in (*taken, "visitor_id")} | dict(zip(own, entries, strict=True))),
+        *_gathered(hits, last, dict(zip(own, exits, strict=True))),
+        cookies.texts_at(first).alias("session_cookie") if len(cookies.texts) else _nulls("session_cookie", len(first)),
+        pl.Series("page_views", counts.take(order)),
+    ]
+    return pl.DataFrame(columns)
+
+
+def _session_cookies(hits: HitArrays) -> Coded:
+    """As `SESSION_KEY`: a session cookie counts only beside a device id."""
+    return hits.coded("session_cookie").only(hits.has("device_id"))
+
+
+def _gathered(hits: HitArrays, rows: Numbers, names: dict[str, str]) -> pl.DataFrame:
+    """An optional column of only NULLs is left out."""
+    columns = [hits.column(name).alias(new) for name, new in names.items() if name in hits or new not in _OPTIONAL]
+    # As a Categorical, each of these would keep all the batch's texts in memory.
+    texts = {names.get("path"), names.get("referrer")}
+    found = pl.DataFrame(columns)[pl.Series(rows.astype(np.uint32))]
+    return pl.DataFrame([column.cast(pl.String) if column.name in texts else column for column in found])
+
+
+def _nulls(name: str, count: int) -> pl.Series:
+    return pl.Series(name, [None]).new_from_index(0, count)
 
 
 def lean(fragments: pl.DataFrame) -> pl.DataFrame:
     """Most logs leave half the attributes NULL. As text, each of those would still take 16 bytes a row."""
     unused = [name for name in _OPTIONAL if name in fragments and fragments[name].null_count() == fragments.height]
-    return fragments.with_columns(pl.lit(None).alias(name) for name in unused)
+    return pl.DataFrame([_nulls(each.name, len(each)) if each.name in unused else each for each in fragments])
 
 
-def join(fragments: pl.DataFrame, gap: int, among: pl.Series | None = None) -> pl.DataFrame:
-    """Join fragments that share a session cookie or lie within `gap` microseconds. `among` picks single clicks.
+def stacked(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """As `stack`. But a few stored rows do not turn many fresh ones' Categoricals into text, four times the size."""
+    fresh = [part for part in parts if _is_coded(part)]
+    stored = [part for part in parts if not _is_coded(part)]
+    if not any(map(len, stored)) or sum(map(len, fresh)) < _MANY_ROWS + sum(map(len, stored)):
+        return stack(parts)
+    many, few = stack(fresh), stack(stored)
+    # Each column gets a type of its own, since other threads may be using the batches' types.
+    shared = many.select(cs.categorical() & cs.by_name(few.columns, require_all=False))
+    copies = [Coded.of(column).as_categorical().alias(column.name) for column in shared if column.count()]
+    return stack([few.cast({copy.name: copy.dtype for copy in copies}), many.with_columns(copies)])
+
+
+def _is_coded(fragments: pl.DataFrame) -> bool:
+    return any(isinstance(dtype, pl.Categorical) for dtype in fragments.dtypes)
+
+
+def owners(fragments: pl.DataFrame) -> pl.Series:
+    """One number for a visitor and its session cookie, if it has one. It never leaves the process."""
+    visitors, cookies = fragments["visitor_id"], fragments["session_cookie"]
+    if cookies.null_count() < len(cookies):
+        visitors = visitors ^ cookies.cast(pl.String).hash().reinterpret(signed=True) * cookies.is_not_null()
+    return visitors.alias("owner")
+
+
+def join(fragments: pl.DataFrame, gap: int) -> pl.DataFrame:
+    """Join fragments that share a session cookie or lie within `gap` microseconds.
 
     With starts and ends each in order, a session opens wherever the nth start comes too long after the end before it.
     """
-    keys = fragments.select(*OWNER, *_ENTRY, *(_EXIT if among is None else ()), "page_views").with_row_index()
-    keys = keys if among is None else keys.gather(among)
-    by_start = _sorted(keys, _ENTRY)
-    by_end = _sorted(keys, _EXIT) if among is None else by_start.rename({"started_at": "ended_at"})
-    visitor, cookie = map(pl.col, OWNER)
-    is_late = pl.col("started_at").cast(pl.Int64) - by_end["ended_at"].cast(pl.Int64).shift() > gap
-    opens = visitor.ne_missing(visitor.shift()) | cookie.ne_missing(cookie.shift()) | (cookie.is_null() & is_late)
-    first = by_start.select(opens.arg_true()).to_series()
-    last = (first.shift(-1).fill_null(keys.height) - 1).cast(pl.UInt32)
-    views_so_far = by_start["page_views"].cum_sum().gather(last)
-    spans = pl.DataFrame(
-        {
-            "entry": by_start["index"].gather(first),
-            "exit": by_end["index"].gather(last),
-            "page_views": views_so_far - views_so_far.shift().fill_null(0),
-        }
-    )
-    spans = spans[np.argsort(spans["entry"].to_numpy())]
-    exits = fragments.select(*_EXIT, "exit_path", "exit_page").gather(spans["exit"])
-    return fragments.drop(exits.columns).gather(spans["entry"]).with_columns(*exits, spans["page_views"])
+    owner = numbers_of(owners(fragments))
+    starts, ends = (_sort_keys(fragments, *side) for side in (_ENTRY, _EXIT))
+    (by_start, opens), (by_end, _) = order_by(owner, *starts), order_by(owner, *ends)
+    is_late = starts[0].take(by_start) - preceding(ends[0].take(by_end)) > gap
+    first = np.flatnonzero(opens | (is_late & fragments["session_cookie"].is_null().to_numpy().take(by_start)))
+    if len(first) == fragments.height:
+        return fragments
+    # Sessions keep the order of their first fragments.
+    views, exits = np.zeros((2, fragments.height), np.int64)
+    entries = by_start.take(first)
+    views[entries] = np.add.reduceat(numbers_of(fragments["page_views"]).take(by_start), first)
+    exits[entries] = by_end.take(first + run_lengths(first, fragments.height) - 1)
+    entries.sort()
+    closing = fragments.select(cs.by_name(*_EXIT, "exit_path", "exit_page", require_all=False))
+    opening = fragments.drop(*closing.columns, "page_views").gather(entries)
+    return opening.hstack([*closing.gather(exits.take(entries)), pl.Series("page_views", views.take(entries))])
 
 
-def _sorted(keys: pl.DataFrame, side: tuple[str, str, str]) -> pl.DataFrame:
-    moment, source, position = side
-    columns = [*_ranks(keys["session_cookie"]), keys[moment], *_ranks(keys[source]), keys[position]]
-    order = np.arange(keys.height, dtype=np.uint32)
-    for column in [*reversed(columns), keys["visitor_id"]]:
-        order = order[_stable_order(column.to_physical().to_numpy()[order])]
-    return keys.select("index", *OWNER, moment, "page_views")[order]
-
-
-def _stable_order(values: NDArray[np.int64]) -> NDArray[np.integer]:
-    """NumPy's stable sort is quick only on long runs. Elsewhere two of its unstable sorts take less time."""
-    if 16 * np.count_nonzero(values[1:] < values[:-1]) < len(values):
-        return np.argsort(values, kind="stable")
-    places = np.argsort(values)
-    ranks = np.cumsum(np.diff(values[places], prepend=0) != 0)
-    return np.sort(ranks << 32 | places).astype(np.uint32)
-
-
-def _ranks(texts: pl.Series) -> list[pl.Series]:
-    """A column of numbers in the order of the texts, or none if those are all the same, as they mostly are."""
-    distinct = texts.unique().sort()
-    return [texts.replace_strict(distinct, pl.int_range(len(distinct), eager=True))] if len(distinct) > 1 else []
+def _sort_keys(fragments: pl.DataFrame, moment: str, source: str, position: str) -> list[Numbers]:
+    """Mostly there is one source, which then takes no part."""
+    sources = fragments[source].unique().sort()
+    ranks = [fragments[source].replace_strict(sources, range(len(sources)))] if len(sources) > 1 else []
+    return [numbers_of(each) for each in (fragments[moment], *ranks, fragments[position])]

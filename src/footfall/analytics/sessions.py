@@ -9,16 +9,18 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from footfall.analytics.fragments import OWNER, inputs, join, lean, summarise
+from footfall.analytics.broken_sessions import BrokenSessions
+from footfall.analytics.fragments import OWNER, join, lean, stacked, summarise
 from footfall.base.frames import stack
+from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings, gap_of
 from footfall.derived import Update, note_done
 from footfall.derived.hit_arrays import HitArrays
-from footfall.model.clicks import IS_CLICK, JUDGED, SESSION_KEY, judged_hits, page_views, route_changes
+from footfall.model.clicks import IS_CLICK, JUDGED
 from footfall.model.schema import WAITING
 from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged, Stager
-from footfall.store.table import DataFile, time_span
+from footfall.store.table import DataFile
 from footfall.store.transaction import FULL_FILE_ROWS, Transaction
 from footfall.store.writer import Writer
 
@@ -34,12 +36,13 @@ def fingerprint(settings: Settings) -> str:
 
 def update(update: Update) -> None:
     transaction, settings = update.transaction, update.settings
-    fresh = update.summaries(summarise)
+    fresh, (routed, unrouted) = update.summaries(summarise), update.added_and_removed("route_changes")
+    if len(routed):
+        fresh.append(summarise(HitArrays(routed), settings))
     rows = sum(fragments.height for fragments in fresh)
     is_many = transaction.snapshot.tables[WAITING].rows + rows > FULL_FILE_ROWS
-    if (doubted := _doubted(update)).height:
-        is_theirs = pl.col("visitor_id").is_in(doubted["visitor_id"].implode())
-        mend(update, doubted, *(each.remove(is_theirs) for each in fresh))
+    if (doubted := _doubted(update, unrouted)).height:
+        mend(update, doubted, *fresh)
     elif not update.can_put_off(_JOINED) or (is_many and not update.must_wait):
         settle(transaction, settings, *fresh)
     elif rows:
@@ -47,21 +50,29 @@ def update(update: Update) -> None:
         transaction.append("sessions", waiting.clear())  # it gains the columns of new rules
 
 
-def mend(update: Update, doubted: pl.DataFrame, *others: pl.DataFrame) -> None:
-    """Make these visitors' sessions again, around each `ts` and the new hits. `others` are fresh fragments."""
-    settle(update.transaction, update.settings)
-    settle(update.transaction, update.settings, *others, *_take_apart(update, doubted))
+def mend(update: Update, doubted: pl.DataFrame, *fresh: pl.DataFrame) -> None:
+    """As `settle`, but the sessions that hold a doubted `visitor_id` and `ts` are made again from their clicks."""
+    snapshot, gap = update.transaction.snapshot, gap_of(update.settings)
+    parts = [*_waiting(snapshot), *fresh]
+    broken = BrokenSessions(snapshot, parts, doubted, gap)
+    remade = [summarise(HitArrays(clicks), update.settings) for clicks in broken.clicks(update.snapshot_with(*JUDGED))]
+    touched = _touched_files(snapshot, [*parts, *remade, broken.sessions], gap)
+    kept = broken.without(stacked([_stored(snapshot, touched), *parts]))
+    _replace(update.transaction, update.settings, touched, stacked([kept, *remade]))
 
 
 def settle(transaction: Transaction, settings: Settings, *fresh: pl.DataFrame) -> None:
     """Join the waiting fragments, and these, to the stored sessions."""
-    waiting = transaction.snapshot.tables[WAITING].files
-    if waiting or any(fragments.height for fragments in fresh):
-        touched, fragments = with_touched(transaction.snapshot, gap_of(settings), fresh)
-        transaction.remove("sessions", touched)
-        transaction.remove(WAITING, waiting)
-        for part in finished(fragments, settings):
-            transaction.append("sessions", part)
+    if transaction.snapshot.tables[WAITING].files or any(fragments.height for fragments in fresh):
+        _replace(transaction, settings, *with_touched(transaction.snapshot, gap_of(settings), fresh))
+
+
+def _replace(transaction: Transaction, settings: Settings, touched: list[DataFile], fragments: pl.DataFrame) -> None:
+    transaction.remove("sessions", touched)
+    transaction.remove(WAITING, transaction.snapshot.tables[WAITING].files)
+    known = transaction.snapshot.tables["sessions"].schema
+    for staged in stage_finished(transaction.stager, fragments, settings, known):
+        transaction.add(staged)
 
 
 def settle_aside(writer: Writer, settings: Settings) -> None:
@@ -85,9 +96,17 @@ def settle_aside(writer: Writer, settings: Settings) -> None:
 
 def with_touched(snapshot: Snapshot, gap: int, fresh: Iterable[pl.DataFrame]) -> tuple[list[DataFile], pl.DataFrame]:
     """The files of sessions that waiting or fresh fragments may continue, and the rows of all three."""
-    parts = [lean(snapshot.scan(WAITING).collect()), *fresh]
-    touched = _touched_files(snapshot, stack([part.select(*OWNER, "started_at", "ended_at") for part in parts]), gap)
-    return touched, stack([lean(snapshot.scan("sessions", touched).collect()), *parts])
+    parts = [*_waiting(snapshot), *fresh]
+    touched = _touched_files(snapshot, parts, gap)
+    return touched, stacked([_stored(snapshot, touched), *parts])
+
+
+def _waiting(snapshot: Snapshot) -> list[pl.DataFrame]:
+    return [lean(snapshot.scan(WAITING).collect())] if snapshot.tables[WAITING].files else []
+
+
+def _stored(snapshot: Snapshot, files: list[DataFile]) -> pl.DataFrame:
+    return lean(snapshot.scan("sessions", files).collect())
 
 
 def finished(fragments: pl.DataFrame, settings: Settings) -> list[pl.DataFrame]:
@@ -104,46 +123,22 @@ def finished(fragments: pl.DataFrame, settings: Settings) -> list[pl.DataFrame]:
 
 
 def stage_finished(stager: Stager, fragments: pl.DataFrame, settings: Settings, known: pl.Schema) -> list[Staged]:
-    parts = finished(fragments, settings)
-    return [stager.stage("sessions", rows, known) for part in parts for rows in part.iter_slices(FULL_FILE_ROWS)]
+    pieces = [rows for part in finished(fragments, settings) for rows in part.iter_slices(FULL_FILE_ROWS)]
+    return side_by_side(lambda rows: stager.stage("sessions", rows, known), pieces)
 
 
-def _doubted(update: Update) -> pl.DataFrame:
+def _doubted(update: Update, unrouted: pl.DataFrame) -> pl.DataFrame:
     """`visitor_id` and `ts` of the clicks that are gone, and of those that have been judged anew."""
-    lost = update.snapshot.scan("hits", update.gone["hits"]).filter(IS_CLICK).select("visitor_id", "ts").collect()
-    return pl.concat([lost, *(update.changed_rows(table).select(lost.columns) for table in JUDGED)])
+    lost = [update.snapshot.scan("hits", gone).filter(IS_CLICK)] if (gone := update.gone["hits"]) else []
+    changed = (rows.lazy() for rows in (unrouted, update.changed_rows("verdicts")))
+    return pl.concat(rows.select("visitor_id", "ts") for rows in (*lost, *changed)).collect()
 
 
-def _take_apart(update: Update, doubted: pl.DataFrame) -> list[pl.DataFrame]:
-    """Delete these visitors' sessions around the change, and give the fragments of the clicks that they now have."""
-    transaction, snapshot = update.transaction, update.snapshot_with(*JUDGED)
-    bounds = [*doubted.select(pl.col("ts").dt.epoch().min().alias("low"), pl.col("ts").dt.epoch().max()).row(0)]
-    bounds += time_span(update.new["hits"]) or ()
-    low, high = min(bounds), max(bounds)
-    is_theirs = pl.col("visitor_id").is_in(doubted["visitor_id"].unique().implode())
-    is_broken = is_theirs & (pl.col("started_at").dt.epoch() <= high) & (pl.col("ended_at").dt.epoch() >= low)
-    files = _overlapping(transaction.snapshot.tables["sessions"].files, (low, high))
-    broken = transaction.snapshot.scan("sessions", files).filter(is_broken)
-    spans = broken.group_by("visitor_id", key="session_cookie").agg(pl.min("started_at"), pl.max("ended_at")).collect()
-    transaction.delete("sessions", is_broken, files)
-    earliest, latest = _period(spans) or (low, high)
-    reach = (min(earliest, low), max(latest, high))
-    hits = judged_hits(snapshot, _overlapping(snapshot.tables["hits"].files, reach))
-    clicks = (
-        page_views(hits, route_changes(snapshot, reach))
-        .filter(is_theirs)
-        .with_columns(key=SESSION_KEY)
-        .join(spans.lazy(), ["visitor_id", "key"], "left", nulls_equal=True)
-        .filter(pl.col("ts").is_between("started_at", "ended_at") | pl.col("ts").dt.epoch().is_between(low, high))
-        .select(inputs(snapshot.tables["hits"].schema))
-    )
-    return [summarise(HitArrays(each), update.settings) for each in clicks.collect_batches()]
-
-
-def _touched_files(snapshot: Snapshot, fresh: pl.DataFrame, gap: int) -> list[DataFile]:
+def _touched_files(snapshot: Snapshot, parts: list[pl.DataFrame], gap: int) -> list[DataFile]:
     """Those with the same visitors at about the same time, and those with the same session cookie at any time."""
     if not (files := snapshot.tables["sessions"].files):
         return []
+    fresh = stack([part.select(*OWNER, "started_at", "ended_at") for part in parts])
     # By day, because one wrong clock would stretch a single period over all of history.
     start, end = pl.col("started_at").dt.epoch(), pl.col("ended_at").dt.epoch()
     spans = fresh.group_by("visitor_id", day=start // _DAY).agg(low=start.min() - gap, high=end.max() + gap)
@@ -160,12 +155,3 @@ def _touched_files(snapshot: Snapshot, fresh: pl.DataFrame, gap: int) -> list[Da
     tests = [(file, rows.select(pl.len())) for file in files for rows in matches(file)]
     counts = pl.collect_all(test for _, test in tests)
     return list(dict.fromkeys(file for (file, _), count in zip(tests, counts, strict=True) if count.item()))
-
-
-def _period(sessions: pl.DataFrame) -> tuple[int, int] | None:
-    bounds = sessions.select(pl.col("started_at").dt.epoch().min(), pl.col("ended_at").dt.epoch().max())
-    return (bounds.item(0, 0), bounds.item(0, 1)) if sessions.height else None
-
-
-def _overlapping(files: Iterable[DataFile], period: tuple[int, int] | None) -> list[DataFile]:
-    return [file for file in files if period and file.overlaps(*period)]

@@ -152,7 +152,7 @@ def _forwarded(hits: HitArrays) -> Coded:
     if "forwarded_for" not in hits:
         return claimed
     is_own = flags_of(hits.column("peer").cast(pl.String) == hits.column("ip").cast(pl.String))
-    return replace(claimed, places=np.where(is_own, claimed.places, len(claimed.texts)))
+    return claimed.only(is_own)
 
 
 def _clients(hits: HitArrays, rows: Numbers) -> pl.DataFrame:

@@ -72,16 +72,18 @@ class Update:
         updated = {table: self.transaction.snapshot.tables[table] for table in tables}
         return replace(self.snapshot, tables={**self.snapshot.tables, **updated})
 
-    def changed_rows(self, table: str) -> pl.DataFrame:
-        """The rows that earlier modules have added to their table in this update, or taken from it."""
+    def added_and_removed(self, table: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The rows that earlier modules have added to their table in this update, and those taken from it."""
         before, now = self.snapshot, self.transaction.snapshot
-        files = [set(snapshot.tables[table].files) for snapshot in (before, now)]
-        gone, new = before.scan(table, files[0] - files[1]).collect(), now.scan(table, files[1] - files[0]).collect()
+        held, holds = (set(snapshot.tables[table].files) for snapshot in (before, now))
+        new, gone = now.scan(table, holds - held).collect(), before.scan(table, held - holds).collect()
         if gone.is_empty() or new.is_empty():
-            return pl.concat([gone, new])
-        return pl.concat(
-            one.join(other, one.columns, "anti", nulls_equal=True) for one, other in [(gone, new), (new, gone)]
-        )
+            return new, gone
+        added, removed = (a.join(b, a.columns, "anti", nulls_equal=True) for a, b in [(new, gone), (gone, new)])
+        return added, removed
+
+    def changed_rows(self, table: str) -> pl.DataFrame:
+        return pl.concat(self.added_and_removed(table))
 
     def summaries(self, summariser: Summariser) -> list[pl.DataFrame]:
         """The summaries of the new hits."""

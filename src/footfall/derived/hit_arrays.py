@@ -1,13 +1,13 @@
 """A run of hits as arrays. Each is made once, however many modules summarise the run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from footfall.base.frames import categorised
+from footfall.base.frames import categorised, count_of
 from footfall.derived.arrays import Flags, Numbers, flags_of, numbers_of, order_by
 from footfall.model.clicks import IS_CLICK
 from footfall.model.schema import HITS
@@ -22,6 +22,18 @@ class Coded:
     texts: pl.Series
     places: Numbers
 
+    @classmethod
+    def of(cls, column: pl.Series) -> "Coded":
+        """A Categorical's dictionary may serve other columns and batches too, and so hold far more than is used."""
+        column = column if isinstance(column.dtype, pl.Categorical) else categorised(column)[0]
+        count = count_of(column)
+        places = numbers_of(column, count).astype(np.intp)
+        used, places = _renumbered(places, count) if count > _FEW_TEXTS else (np.arange(count), places)
+        return cls(pl.Series(column.name, used.astype(np.uint32)).cat.to(column.dtype).cast(pl.String), places)
+
+    def as_categorical(self) -> pl.Series:
+        return replace(self, texts=categorised(self.texts)[0]).texts_at(np.arange(len(self.places)))
+
     def spread(self, values: Numbers, null: int = 0) -> Numbers:
         """From a value for each text to one for each row."""
         return np.append(values, values.dtype.type(null)).take(self.places)
@@ -33,7 +45,15 @@ class Coded:
         return np.zeros(len(self.places), np.bool_)
 
     def texts_at(self, rows: Numbers) -> pl.Series:
-        return pl.concat([self.texts, self.texts.clear(1)]).gather(self.places.take(rows))
+        places = self.places.take(rows).astype(np.uint32)
+        if not len(self.texts):
+            return self.texts.clear(len(rows))
+        has_nulls = len(places) and places.max() == len(self.texts)
+        return (pl.concat([self.texts, self.texts.clear(1)]) if has_nulls else self.texts).gather(pl.Series(places))
+
+    def only(self, kept: Flags) -> "Coded":
+        """NULL in every other row."""
+        return Coded(self.texts, np.where(kept, self.places, len(self.texts))) if len(self.texts) else self
 
     def at(self, rows: Numbers) -> "Coded":
         """Only these rows, and only their texts."""
@@ -60,7 +80,8 @@ class HitArrays:
     def column(self, name: str) -> pl.Series:
         if name in self:
             return self._columns[name]
-        return pl.Series(name, dtype=HITS.get(name, pl.String)).clear(len(self))
+        dtype = HITS.get(name) or self.frame.schema.get(name, pl.String)
+        return pl.Series(name, [None], dtype).new_from_index(0, len(self))
 
     def numbers(self, name: str, null: int = 0) -> Numbers:
         return numbers_of(self._columns[name], null) if name in self else np.full(len(self), null, np.int64)
@@ -88,7 +109,7 @@ class HitArrays:
             self._coded[name] = (
                 Coded(pl.Series(name, dtype=pl.String), np.zeros(len(self), np.intp))
                 if column is None
-                else _with_distinct_texts(column)
+                else Coded.of(column)
             )
         return self._coded[name]
 
@@ -136,16 +157,6 @@ class HitArrays:
     @cached_property
     def _order(self) -> Numbers:
         return order_by(self.numbers("visitor_id"), self.moments)[0]
-
-
-def _with_distinct_texts(column: pl.Series) -> Coded:
-    """A Categorical's dictionary may serve other columns and batches too, and so hold far more than is used here."""
-    column = column if isinstance(column.dtype, pl.Categorical | pl.Enum) else categorised(column)[0]
-    codes = column.to_physical()
-    count = int(codes.max()) + 1  # type: ignore[arg-type]
-    places = numbers_of(codes.cast(pl.UInt32), count).astype(np.intp)
-    used, places = _renumbered(places, count) if count > _FEW_TEXTS else (np.arange(count), places)
-    return Coded(pl.Series(column.name, used).cast(codes.dtype).cat.to(column.dtype).cast(pl.String), places)
 
 
 def _renumbered(places: Numbers, count: int) -> tuple[Numbers, Numbers]:

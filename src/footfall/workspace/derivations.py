@@ -66,11 +66,14 @@ def refresh(
         transaction.facts[NAMED_BY] = naming(settings)
     current: list[Derivation] = []
     stale: list[Derivation] = []
+    fingerprints = {fact_of(module): module.fingerprint(settings) for module in MODULES}
+    outdated = {name for name, fingerprint in fingerprints.items() if transaction.facts.get(name) != fingerprint}
+    if fact_of(sessions) in outdated:
+        outdated.add(fact_of(audience))  # sessions learn of verdicts only as those are made
     for module in MODULES:
-        name, fingerprint = fact_of(module), module.fingerprint(settings)
-        is_stale = rebuild or transaction.facts.get(name) != fingerprint or bool(stale)
+        is_stale = rebuild or fact_of(module) in outdated or bool(stale)
         (stale if is_stale and not is_first else current).append(module)
-        transaction.facts[name] = fingerprint
+    transaction.facts |= fingerprints
     must_wait = aside.gives_way(transaction, may_wait and not stale and not any(gone.values()))
     run(current, new, gone)
     if stale:
