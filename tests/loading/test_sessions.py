@@ -6,8 +6,6 @@ import pytest
 from plain_model import assert_holds, sessions, traffic, write
 from services import wait_until
 
-from footfall.analytics import sessions as joining
-
 
 @pytest.mark.parametrize("with_cookies", [False, True])
 @pytest.mark.parametrize("seed", range(3))
@@ -117,36 +115,3 @@ def test_other_delta_readers_see_every_session_once_a_stream_has_ended(warehouse
         wait_until(lambda: warehouse.imports()["lines"].sum() == len(hits))
         assert pl.read_delta(warehouse.path / "tables" / "sessions").height == len(sessions(hits[:40]))
     assert pl.read_delta(warehouse.path / "tables" / "sessions").height == len(sessions(hits))
-
-
-def test_a_stream_joins_fragments_beside_its_commits(warehouse, tmp_path, monkeypatch):
-    monkeypatch.setattr("footfall.derived.SETTLE_SECONDS", 1000)
-    monkeypatch.setattr("footfall.live.upkeep._JOIN_AT", 0)
-    monkeypatch.setattr("footfall.live.upkeep.Joining.interval", 0.01)
-    hits = traffic(random.Random(5), 600)
-    log = write(tmp_path / "access.log", hits[:20])
-    warehouse.path.mkdir()
-    (warehouse.path / "footfall.toml").write_text("[live]\nbatch_seconds = 0.01\n")
-    with warehouse.follow(log):
-        for end in range(40, 601, 20):
-            with log.open("a") as file:
-                file.writelines(hit.line() for hit in hits[end - 20 : end])
-            wait_until(lambda: warehouse.imports()["lines"].sum() == end)  # noqa: B023
-        wait_until(lambda: not warehouse.snapshot().tables["session_fragments"].files)
-        assert_holds(warehouse, hits)
-
-
-def test_joining_gives_way_to_an_erasure_that_overtakes_it(warehouse, hits, monkeypatch):
-    def erasing_first(*arguments):
-        monkeypatch.setattr(joining, "finished", finished)
-        warehouse.erase(ip="203.0.113.1")
-        return finished(*arguments)
-
-    monkeypatch.setattr("footfall.derived.SETTLE_SECONDS", 1000)
-    for part in (hits[:60], hits[60:]):
-        warehouse.receive("".join(hit.line() for hit in part).encode())
-    finished = joining.finished
-    monkeypatch.setattr(joining, "finished", erasing_first)
-    with warehouse.writer() as writer:
-        joining.settle_aside(writer, warehouse.settings)
-    assert_holds(warehouse, [hit for hit in hits if hit.ip != "203.0.113.1"])

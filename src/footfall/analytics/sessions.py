@@ -14,7 +14,7 @@ from footfall.analytics.fragments import OWNER, join, lean, stacked, summarise
 from footfall.base.frames import stack
 from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings, gap_of
-from footfall.derived import Update, note_done
+from footfall.derived import Update
 from footfall.derived.hit_arrays import HitArrays
 from footfall.model.clicks import IS_CLICK, JUDGED
 from footfall.model.schema import WAITING
@@ -22,7 +22,6 @@ from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged, Stager
 from footfall.store.table import DataFile
 from footfall.store.transaction import FULL_FILE_ROWS, Transaction
-from footfall.store.writer import Writer
 
 TABLES = ("sessions", WAITING)
 _JOINED = "sessions.joined_at"
@@ -73,25 +72,6 @@ def _replace(transaction: Transaction, settings: Settings, touched: list[DataFil
     known = transaction.snapshot.tables["sessions"].schema
     for staged in stage_finished(transaction.stager, fragments, settings, known):
         transaction.add(staged)
-
-
-def settle_aside(writer: Writer, settings: Settings) -> None:
-    """As `settle`, while other commits go on. If one of them replaces a file that this read, nothing changes."""
-    snapshot = writer.store.snapshot()
-    stored, waiting = snapshot.tables["sessions"], snapshot.tables[WAITING].files
-    touched, fragments = with_touched(snapshot, gap_of(settings), ())
-    staged = stage_finished(writer, fragments, settings, stored.schema)
-    with writer.transaction() as transaction:
-        tables = transaction.snapshot.tables
-        if tables["sessions"] == stored and set(waiting) <= set(tables[WAITING].files):
-            transaction.remove("sessions", touched)
-            transaction.remove(WAITING, waiting)
-            for each in staged:
-                transaction.add(each)
-            note_done(transaction, _JOINED)
-        else:
-            for each in staged:
-                writer.discard("sessions", *each.files)
 
 
 def with_touched(snapshot: Snapshot, gap: int, fresh: Iterable[pl.DataFrame]) -> tuple[list[DataFile], pl.DataFrame]:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from footfall.analytics import summaries
 from footfall.base.errors import UsageError
 from footfall.base.settings import Settings
 from footfall.enrich import addresses
@@ -83,7 +84,7 @@ def keep_out(transaction: Transaction, settings: Settings, key: bytes, everywher
 
 def underived_tables() -> list[str]:
     derived = {table for module in MODULES for table in module.TABLES}
-    return [table for table in TABLES if table not in derived]
+    return [table for table in TABLES if table not in derived and table not in summaries.TABLES]
 
 
 def _erased_lines(rows: pl.LazyFrame, column: str, record: pl.LazyFrame, settings: Settings, key: bytes) -> pl.Series:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from footfall.analytics import sessions
+from footfall.analytics import sessions, summaries
 from footfall.audience import derivation as audience
 from footfall.base.settings import Settings
 from footfall.defence import derivation as defence
@@ -81,6 +81,7 @@ def refresh(
             transaction.recreate(table, transaction.stager.declared[table].schema)
         everything = {table: list(transaction.snapshot.tables[table].files) for table in INPUTS}
         run(stale, everything, {table: [] for table in INPUTS})
+    summaries.drop_outdated(transaction)
 
 
 def _in_steps(modules: Sequence[Derivation], whole: Update) -> None:
