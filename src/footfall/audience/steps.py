@@ -6,13 +6,11 @@ Each page is a step. Other hits share one where they tell the same, so a run of 
 from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
 
 from footfall.audience.url_keys import Referrers, keys_of, query_keys, query_shapes
 from footfall.base.settings import Settings
 from footfall.derived.arrays import Flags, Numbers, as_bits, changes, first_that_holds, flags_of, run_lengths
 from footfall.derived.hit_arrays import HitArrays
-from footfall.enrich.memo import Memo
 from footfall.model.kinds import CERTAIN, Reason
 
 INPUTS = (
@@ -22,6 +20,7 @@ INPUTS = (
 SECOND = 1_000_000
 _LARGEST_SIZE = 2**16 - 1
 _ID = r"[0-9a-fA-F-]{16,}|[0-9]+"
+_HTML = r"(?i-u)\.[sx]?html?$"
 _ICON = r"(?i-u)icon|\.webmanifest$|/browserconfig"
 _LOGIN = r"(?i-u)login|\blog_?[io]n\b|\bsign[-_]?in\b|xmlrpc|/administrator/(?:index\.php)?$"
 _EDITORS_LOGIN = r"(?i-u)/wp-login\.php$|/administrator/(?:index\.php)?$"
@@ -83,23 +82,19 @@ def summary_basis(settings: Settings) -> None:
 
 def summarise(hits: HitArrays, settings: Settings) -> Steps:
     """The steps of all who do not say that they are bots."""
-    by_path = {column.name: column.to_numpy() for column in _BY_PATH(hits.coded("path").texts)}
-    referrers = Referrers(hits.coded("referrer").texts)
+    is_judged = ~hits.flags("is_bot") & ~hits.is_in("kind_reason", Reason.PRERENDER)
+    role, referrers = _roles(hits), Referrers(hits.coded("referrer").texts)
     from_url, from_origin = (hits.coded("referrer").spread(keys) for keys in (referrers.url, referrers.origin))
-    role = _roles(hits, by_path)
     has_url = role <= Role.PIECE
-    signs = _signs(hits, by_path, referrers)
-    signs &= as_bits({2**16 - 1: has_url}) | Sign.OF_EVERY_STEP
+    signs = _signs(hits, referrers) & (as_bits({2**16 - 1: has_url}) | Sign.OF_EVERY_STEP)
 
     # A call that comes from no page says nothing.
-    is_telling = (role != Role.OTHER) | (from_url != 0) | (hits.status == 404)
-    rows = hits.by_visitor(is_telling & ~hits.flags("is_bot") & ~hits.is_in("kind_reason", Reason.PRERENDER))
+    rows = hits.by_visitor(is_judged & ((role != Role.OTHER) | (from_url != 0) | (hits.status == 404)))
     visitors, second = hits.numbers("visitor_id"), hits.moments // SECOND
     told = {"second": second, "role": role, "signs": signs, "from_url": from_url, "from_origin": from_origin}
     starts = np.flatnonzero(changes(*(each.take(rows) for each in (visitors, *told.values()))) | has_url.take(rows))
     counts, rows = run_lengths(starts, len(rows)), rows.take(starts)
     steps = {name: values.take(rows) for name, values in told.items()}
-    steps |= _urls(hits, by_path, rows, has_url.take(rows))
     steps |= {
         "hits": counts,
         "from_path": hits.coded("referrer").spread(referrers.path).take(rows),
@@ -108,47 +103,39 @@ def summarise(hits: HitArrays, settings: Settings) -> Steps:
         "size": hits.numbers("bytes").take(rows).clip(0, _LARGEST_SIZE).astype(np.uint16),
         "has_size": ((hits.status == 200) & hits.has("bytes")).take(rows),
     }
+    pages = np.flatnonzero(has_url.take(rows))
+    for name, values in _of_urls(hits, rows.take(pages)).items():
+        steps.setdefault(name, np.zeros(len(rows), values.dtype))[pages] |= values
     starts = np.flatnonzero(changes(visitors.take(rows)))
     owners = {name: hits.numbers(name).take(rows.take(starts)) for name in ("visitor_id", "site_salt")}
     return Steps(owners | {"count": run_lengths(starts, len(rows))}, steps)
 
 
-def _describe_paths(paths: pl.Series) -> pl.DataFrame:
-    def has(pattern: str) -> Flags:
-        return flags_of(paths.str.contains(pattern))
-
-    signs = {Sign.HTML: has(r"(?i-u)\.[sx]?html?$"), Sign.LOGIN: has(_LOGIN), Sign.BACK_DOOR: has(_EDITORS_LOGIN)}
-    return pl.DataFrame(
-        {
-            "key": keys_of(paths),
-            "route": keys_of(paths.str.replace_all(_ID, "0")),
-            "signs": as_bits(signs),
-            "is_icon": has(_ICON),
-            "is_robots_txt": paths == "/robots.txt",
-        }
-    )
-
-
-_BY_PATH = Memo(_describe_paths)
-
-
-def _roles(hits: HitArrays, by_path: Mapping[str, Numbers]) -> Numbers:
-    paths = hits.coded("path")
+def _roles(hits: HitArrays) -> Numbers:
+    is_page = hits.is_in("kind", "page")
     tests = {
         Role.VIEW: hits.is_click,
-        Role.FAILED: hits.is_in("kind", "page"),
-        Role.ICON: hits.is_asset & paths.spread(by_path["is_icon"]),
+        Role.FAILED: is_page,
+        Role.ICON: _path_has(hits, hits.is_asset, _ICON),
         Role.ASSET: hits.is_asset,
         Role.FRAME: hits.is_in("kind_reason", Reason.FRAME),
         Role.PIECE: hits.is_in("kind_reason", Reason.PIECE),
-        Role.ROBOTS_TXT: hits.is_in("kind", "other") & paths.spread(by_path["is_robots_txt"]),
+        Role.ROBOTS_TXT: _path_has(hits, hits.is_in("kind", "other"), r"^/robots\.txt$"),
         Role.FOR_PROGRAMS: hits.is_in("kind", "feed") | hits.is_in("kind_reason", Reason.FOR_ROBOTS),
-        Role.LOGIN: hits.is_post & paths.spread(by_path["signs"] & Sign.LOGIN != 0),
+        Role.LOGIN: _path_has(hits, hits.is_post & ~is_page, _LOGIN),
     }
     return np.array([*tests, Role.OTHER], np.uint8).take(first_that_holds(list(tests.values())))
 
 
-def _signs(hits: HitArrays, by_path: Mapping[str, Numbers], referrers: Referrers) -> Numbers:
+def _path_has(hits: HitArrays, among: Flags, pattern: str) -> Flags:
+    found = np.zeros(len(hits), np.bool_)
+    if len(rows := np.flatnonzero(among)):
+        found[rows] = hits.coded("path").at(rows).where(lambda paths: paths.str.contains(pattern))
+    return found
+
+
+def _signs(hits: HitArrays, referrers: Referrers) -> Numbers:
+    """All but those that follow from the path."""
     agents, status = hits.listed("user_agent"), hits.status
     says_browser = flags_of(agents.texts.str.starts_with("Mozilla/") | agents.texts.str.starts_with("Opera/"))
     own = {
@@ -167,16 +154,18 @@ def _signs(hits: HitArrays, by_path: Mapping[str, Numbers], referrers: Referrers
         as_bits(own)
         | agents.spread(as_bits({Sign.SAYS_BROWSER: says_browser, Sign.SAYS_OTHER: ~says_browser}))
         | hits.coded("referrer").spread(as_bits(of_referrer))
-        | hits.coded("path").spread(by_path["signs"])
     )
     return signs
 
 
-def _urls(hits: HitArrays, by_path: Mapping[str, Numbers], rows: Numbers, has_url: Flags) -> dict[str, Numbers]:
-    """`path`, `url` and `route`. A route is a URL without its ids."""
-    path, route = (hits.coded("path").spread(by_path[name]).take(rows) * has_url for name in ("key", "route"))
-    url, pages = path.copy(), np.flatnonzero(has_url)
-    if len((queries := hits.listed("query").at(rows.take(pages))).texts):
-        url[pages] ^= queries.spread(query_keys(queries.texts))
-        route[pages] ^= queries.spread(query_shapes(queries.texts))
-    return {"path": path, "url": url, "route": route}
+def _of_urls(hits: HitArrays, rows: Numbers) -> dict[str, Numbers]:
+    """`path`, `url`, `route` and further `signs`. A route is a URL without its ids."""
+    paths = hits.coded("path").at(rows)
+    patterns = {Sign.HTML: _HTML, Sign.LOGIN: _LOGIN, Sign.BACK_DOOR: _EDITORS_LOGIN}
+    signs = as_bits({sign: flags_of(paths.texts.str.contains(pattern)) for sign, pattern in patterns.items()})
+    path, route = (paths.spread(keys_of(texts)) for texts in (paths.texts, paths.texts.str.replace_all(_ID, "0")))
+    url = path
+    if len((queries := hits.listed("query").at(rows)).texts):
+        url = path ^ queries.spread(query_keys(queries.texts))
+        route ^= queries.spread(query_shapes(queries.texts))
+    return {"path": path, "url": url, "route": route, "signs": paths.spread(signs)}

@@ -7,7 +7,6 @@ batches nor the order of arrival can change a verdict.
 import datetime as dt
 import itertools
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -46,7 +45,8 @@ class Trails:
     def __init__(self, summaries: Sequence[Steps], group: SiteGroup, days: Periods) -> None:
         self._summaries = summaries
         self._lay_out(group, days)
-        self.signs, self.hits = self.column("signs"), self.column("hits")
+        self.signs, hits = self.column("signs"), self.column("hits")
+        self._hits = hits.astype(np.min_scalar_type(hits.max(initial=0)))
         self.from_origin, self.from_path = self.column("from_origin"), self.column("from_path")
         self.path, self.is_view = self.column("path"), self.role == Role.VIEW
         # `last` is the trail's latest earlier view, where it has one. `from_last` says that it is the step's referrer.
@@ -77,9 +77,10 @@ class Trails:
 
     def count(self, chosen: Flags) -> Numbers:
         """For each trail, how many hits these steps stand for."""
-        if not chosen.any():
-            return np.zeros(len(self.firsts), np.int32)
-        return np.add.reduceat(self._narrow_hits * chosen, self.firsts, dtype=np.int32)
+        if np.count_nonzero(chosen) > len(self.firsts):
+            return np.add.reduceat(self._hits * chosen, self.firsts, dtype=np.int32)
+        rows = np.flatnonzero(chosen)
+        return np.bincount(self.trail.take(rows), self._hits.take(rows), len(self.firsts)).astype(np.int32)
 
     def latest_earlier(self, chosen: Flags) -> tuple[Numbers, Flags]:
         """The last chosen step before each step, and whether that is of the same trail."""
@@ -89,10 +90,6 @@ class Trails:
 
     def _joined(self, name: str) -> Numbers:
         return np.concatenate([steps[name] for steps in self._summaries])
-
-    @cached_property
-    def _narrow_hits(self) -> Numbers:
-        return self.hits.astype(np.min_scalar_type(self.hits.max()))
 
     def _lay_out(self, group: SiteGroup, days: Periods) -> None:
         times, visitors = self._joined("second") * SECOND, self._joined("visitor_id")

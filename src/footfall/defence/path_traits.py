@@ -1,7 +1,10 @@
 """What the default policies make of a path by itself."""
 
+import numpy as np
 import polars as pl
 
+from footfall.derived.arrays import Numbers, flags_of
+from footfall.derived.hit_arrays import Coded
 from footfall.enrich import probes
 from footfall.enrich.memo import Memo
 
@@ -16,17 +19,21 @@ class Trait:
     PROBE, KNOWN_PROBE, ALWAYS_SUSPECT, SELDOM_SERVED, ENDPOINT, HOME, ROBOTS, ROUTINE = (2**bit for bit in range(8))
 
 
-def _describe(paths: pl.Series) -> pl.DataFrame:
-    """`probe` and `traits`. Most paths have neither, which one pattern shows."""
+def describe(paths: pl.Series) -> tuple[Coded, Numbers]:
+    """Each path's kind of probe, and its traits. Most have neither, which one pattern shows."""
+    notable = np.arange(len(paths))
+    if len(paths) >= _WORTH_SIFTING:
+        lower = paths.str.to_lowercase()
+        notable = np.flatnonzero(flags_of(probes.may_be_notable(lower) | lower.is_in(_EVERYDAY)))
+    found = _BY_PATH(paths.gather(notable))
+    places = np.full(len(paths), len(notable))
+    places[notable] = np.arange(len(notable))
+    kinds = Coded(found["probe"], places)
+    return kinds, kinds.spread(found["traits"].to_numpy())
+
+
+def _describe_fully(paths: pl.Series) -> pl.DataFrame:
     rows = paths.to_frame("path").with_columns(plain=probes.plain_path(pl.col("path")))
-    if len(paths) < _WORTH_SIFTING:
-        return _describe_fully(rows)
-    is_notable = rows.select(probes.may_be_notable(_PATH) | _PATH.is_in(_EVERYDAY)).to_series()
-    places = pl.select(pl.when(is_notable).then(is_notable.cum_sum() - 1)).to_series()
-    return _describe_fully(rows.filter(is_notable)).gather(places).with_columns(pl.col("traits").fill_null(0))
-
-
-def _describe_fully(rows: pl.DataFrame) -> pl.DataFrame:
     is_entrance = probes.matches(pl.col("path").str.to_lowercase(), "entrances")
     is_endpoint = probes.matches(_PATH, "login", "endpoints") & ~probes.matches(_PATH, "login", "polls")
     traits = {
@@ -43,4 +50,4 @@ def _describe_fully(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(probe=probes.probe_kind(_PATH)).select("probe", traits=bits.cast(pl.UInt8))
 
 
-BY_PATH = Memo(_describe)
+_BY_PATH = Memo(_describe_fully)

@@ -1,8 +1,9 @@
 """A run of hits as arrays. Each is made once, however many modules summarise the run."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from footfall.derived.arrays import Flags, Numbers, flags_of, numbers_of, order_
 from footfall.model.clicks import IS_CLICK
 from footfall.model.schema import HITS
 
+T = TypeVar("T")
 _FEW_TEXTS = 256  # dropping the unused ones of so few would cost more than it saves
 
 
@@ -61,6 +63,17 @@ class Coded:
         return Coded(self.texts if len(used) == len(self.texts) else self.texts.gather(used), places)
 
 
+class _Kept(Generic[T]):
+    """As `cached_property`, which before Python 3.12 lets only one thread at a time compute, for all objects."""
+
+    def __init__(self, compute: Callable[["HitArrays"], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, hits: "HitArrays", _: type) -> T:
+        value = vars(hits)[self._compute.__name__] = self._compute(hits)
+        return value
+
+
 class HitArrays:
     """In `frame`, text may be String or Categorical, and columns of only NULLs may be missing."""
 
@@ -99,9 +112,8 @@ class HitArrays:
             column = self._columns[name]
             return flags_of(column == values[0] if len(values) == 1 else column.is_in(values))
         coded = self.coded(name)
-        if (passed := np.array([text in values for text in coded.texts.to_list()], np.bool_)).any():
-            return coded.spread(passed)
-        return np.zeros(len(self), np.bool_)
+        found = [coded.places == place for place, text in enumerate(coded.texts.to_list()) if text in values]
+        return functools.reduce(np.logical_or, found) if found else np.zeros(len(self), np.bool_)
 
     def coded(self, name: str) -> Coded:
         if name not in self._coded:
@@ -124,29 +136,29 @@ class HitArrays:
             self._listed[name] = Coded(texts, places)
         return self._listed[name]
 
-    @cached_property
+    @_Kept
     def moments(self) -> Numbers:
         """Microseconds since 1970."""
         return self.numbers("ts")
 
-    @cached_property
+    @_Kept
     def status(self) -> Numbers:
         """0 where it is not logged."""
         return self.numbers("status")
 
-    @cached_property
+    @_Kept
     def is_click(self) -> Flags:
         return flags_of(pl.DataFrame([self.column("kind"), self.column("status")]).select(IS_CLICK).to_series())
 
-    @cached_property
+    @_Kept
     def is_asset(self) -> Flags:
         return self.is_in("kind", "asset")
 
-    @cached_property
+    @_Kept
     def is_post(self) -> Flags:
         return self.is_in("method", "POST")
 
-    @cached_property
+    @_Kept
     def is_internal(self) -> Flags:
         return self.is_in("channel", "internal")
 
@@ -154,7 +166,7 @@ class HitArrays:
         """The chosen rows, with each visitor's side by side and in order of time."""
         return self._order.compress(chosen.take(self._order))
 
-    @cached_property
+    @_Kept
     def _order(self) -> Numbers:
         return order_by(self.numbers("visitor_id"), self.moments)[0]
 

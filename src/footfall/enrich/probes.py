@@ -61,10 +61,10 @@ def probe_kind(path: pl.Expr) -> pl.Expr:
     )
 
 
-def may_be_notable(path: pl.Expr) -> pl.Expr:
-    """False for a `plain_path` that has no `probe_kind` and no part in a login. One pass tells that."""
+def may_be_notable(paths: pl.Series) -> pl.Series:
+    """False for a lower-case path that is its own `plain_path`, and has no `probe_kind` and no part in a login."""
     entries = [*((kind,) for kind in (*KNOWN_PROBES, "script", "guess")), ("login", "endpoints"), ("login", "preludes")]
-    return path.str.contains("|".join([*(_pattern(*name) for name in entries), *map(re.escape, _ESCAPES)]))
+    return paths.str.contains("|".join([*(_pattern(*name) for name in entries), *map(re.escape, _ESCAPES), "//"]))
 
 
 def is_attack(queries: pl.Series) -> pl.Series:
