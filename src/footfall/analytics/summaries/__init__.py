@@ -5,7 +5,11 @@ and summaries of any files can be put together. Those of a long history are stor
 remaining files are made for each reading, in one pass.
 """
 
+import collections
+import operator
 import os
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from footfall.base.settings import Settings
 from footfall.model.schema import SUMMARY_BLOCKS, SUMMARY_ROWS
@@ -25,12 +29,17 @@ def drop_outdated(transaction: Transaction) -> None:
         upkeep.drop_outdated(transaction)
 
 
-def catch_up(writer: Writer, settings: Settings, is_live: bool = False) -> None:
-    """Store those that are due. A stream still merges files and judges today, so `is_live` leaves those alone."""
+def catch_up(writer: Writer, settings: Settings) -> None:
+    """Store those that are due."""
+    collections.deque(in_steps(writer, settings, False, operator.call), 0)
+
+
+def in_steps(writer: Writer, settings: Settings, is_live: bool, run: Callable[..., Any]) -> Iterator[None]:
+    """Stores a block at each step, and `run` calls what builds it. `is_live` leaves alone what a stream may change."""
     if writer.store.snapshot().tables["hits"].rows > KEPT_FROM:
         from footfall.analytics.summaries import upkeep
 
-        upkeep.catch_up(writer, settings, is_live)
+        yield from upkeep.in_steps(writer, settings, is_live, run)
 
 
 def lacking_hits(snapshot: Snapshot, settings: Settings) -> int:

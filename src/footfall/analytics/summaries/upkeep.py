@@ -6,7 +6,8 @@ blocks are made afterwards and off the commit lock, since readers do without the
 
 import logging
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
 
 from footfall.analytics.summaries import blocks, building
 from footfall.analytics.summaries.blocks import Block
@@ -16,6 +17,7 @@ from footfall.base.errors import FootfallError
 from footfall.base.settings import Settings
 from footfall.model.schema import SUMMARY_BLOCKS, SUMMARY_ROWS
 from footfall.store.snapshot import Snapshot
+from footfall.store.staging import Staged, Stager
 from footfall.store.table import DataFile
 from footfall.store.transaction import FULL_FILE_ROWS, SMALL_FILE_ROWS, Transaction, in_groups, in_runs
 from footfall.store.writer import Writer
@@ -39,12 +41,14 @@ def lacking_hits(snapshot: Snapshot, settings: Settings) -> int:
     return sum(_size(plan.sources) for plan in _small_plans(snapshot, blocks.holding(snapshot, settings), False))
 
 
-def catch_up(writer: Writer, settings: Settings, is_live: bool) -> None:
+def in_steps(writer: Writer, settings: Settings, is_live: bool, run: Callable[..., Any]) -> Iterator[None]:
+    stager = Stager(writer.storage, writer.declared, writer.id)  # it can go to another process
     try:
         for planner in (_small_plans, _large_plans):
             snapshot = writer.store.snapshot()
             for plan in planner(snapshot, blocks.holding(snapshot, settings), is_live):
-                _store(writer, snapshot, settings, plan)
+                _store(writer, settings, plan, *run(building.stage, stager, snapshot, settings, plan))
+                yield
     except (FootfallError, OSError) as error:
         _log.warning("The summaries could not be stored, so questions will take longer. %s", error)
 
@@ -102,9 +106,8 @@ def _among(some: Collection[Block], files: Sequence[DataFile]) -> list[Block]:
     return [each for each in some if not each.sources.isdisjoint(file.name for file in files)]
 
 
-def _store(writer: Writer, snapshot: Snapshot, settings: Settings, plan: Plan) -> None:
+def _store(writer: Writer, settings: Settings, plan: Plan, block: Block, staged: list[Staged]) -> None:
     """If another writer has changed what the block rests on, or has made it first, nothing changes."""
-    block, staged = building.stage(writer, snapshot, settings, plan)
     with writer.transaction() as transaction:
         others = [each for each in blocks.holding(transaction.snapshot, settings) if each not in plan.replaces]
         rivals = _among([each for each in others if each.is_large == block.is_large], plan.sources)
