@@ -62,6 +62,10 @@ class Lines:
             self._series = self.read_with(pl.read_lines).to_series()
         return self._series
 
+    def clear(self) -> None:
+        """Free the text, whoever else holds these lines."""
+        self.text, self._count, self._ends, self._series = b"", 0, None, None
+
     def read_with(self, reader: Callable[[bytes], pl.DataFrame]) -> pl.DataFrame:
         """A row a line. Polars takes some first bytes for a BOM or an archive, unless a blank line comes before."""
         is_padded = self.text[:1] in (b"", b"x", b"\xef")

@@ -5,7 +5,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -97,12 +97,14 @@ class FileImport:
         with ThreadPoolExecutor(WORKERS) as pool, contextlib.closing(batches):  # type: ignore[type-var]
             for batch in batches:
                 running.append(pool.submit(self.loader.stage, replace(batch, is_read_once=True), self.loader.pipeline))
-                del batch
-                if len(running) > WORKERS:
+                # Memory follows the batches in hand, so the next is read only when a worker is free.
+                if len(busy := [future for future in running if not future.done()]) == WORKERS:
+                    wait(busy, return_when=FIRST_COMPLETED)
+                while running and running[0].done():
                     ready.append(running.popleft().result())
-                    if _is_enough(ready) or time.monotonic() - committed_at > _COMMIT_SECONDS:
-                        self._commit(ready)
-                        ready, committed_at = [], time.monotonic()
+                if _is_enough(ready) or (ready and time.monotonic() - committed_at > _COMMIT_SECONDS):
+                    self._commit(ready)
+                    ready, committed_at = [], time.monotonic()
             self._commit(ready + [future.result() for future in running])
 
     def _commit(self, batches: list[StagedBatch]) -> None:

@@ -14,6 +14,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from footfall import derived
+from footfall.analytics import summaries
 from footfall.base.errors import FootfallError
 from footfall.base.parallel import CORES
 from footfall.derived import aside
@@ -242,6 +243,7 @@ def start_import(
         try:
             yield (loader := Loader(workspace, writer, import_id, servers, log_host))
             loader.settle()
+            summaries.catch_up(writer, workspace.settings)
         finally:
             with writer.exclusive():
                 claim.release()

@@ -1,6 +1,6 @@
 """What sources hand to the pipeline: lines, and where each came from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -48,5 +48,5 @@ class Batch:
 
     def let_go(self) -> None:
         """Free the text once it is parsed, unless it may be wanted again."""
-        if self.is_read_once:
-            self.pieces[:] = [replace(piece, lines=Lines(b"", piece.lines.count)) for piece in self.pieces]
+        for piece in self.pieces if self.is_read_once else ():
+            piece.lines.clear()

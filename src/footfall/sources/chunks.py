@@ -39,6 +39,7 @@ def read_chunks(content: Content, position: int, stop: int | None = None, size: 
             chunk = Chunk(position, position + len(whole.text), whole, (tail + whole.text[-TAIL_BYTES:])[-TAIL_BYTES:])
         else:
             chunk = _odd_line(content, position, data, tail, size)
+        del data
         yield chunk
         if chunk.is_unfinished:
             return

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from footfall import derived
-from footfall.analytics import site_census
+from footfall.analytics import site_census, summaries
 from footfall.base.errors import FootfallError
 from footfall.enrich.masking import key_file
 from footfall.loading import erasure
@@ -72,7 +72,7 @@ def _mend(workspace: Workspace, transaction: Transaction, salvage: Salvage, asid
 
 
 def _derived_tables() -> list[str]:
-    return [site_census.TABLE, *(table for module in derivations.MODULES for table in module.TABLES)]
+    return [site_census.TABLE, *summaries.TABLES, *(table for module in derivations.MODULES for table in module.TABLES)]
 
 
 def _outcome(salvage: Salvage, table: str) -> str:
