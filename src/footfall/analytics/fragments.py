@@ -14,6 +14,7 @@ from footfall.base.settings import Settings, gap_of
 from footfall.derived.arrays import Numbers, changes, numbers_of, order_by, preceding, run_lengths
 from footfall.derived.hit_arrays import Coded, HitArrays
 from footfall.model import schema
+from footfall.store.table import DataFile
 
 OWNER = ("visitor_id", "session_cookie")
 _ENTRY = ("started_at", "entry_source", "entry_position")
@@ -29,7 +30,8 @@ def inputs(hits: pl.Schema) -> list[str]:
     return [*own, *schema.ATTRIBUTES, *schema.rule_columns(hits)]
 
 
-summary_basis = gap_of
+def summary_basis(settings: Settings, file: DataFile) -> int:
+    return gap_of(settings)
 
 
 def summarise(hits: HitArrays, settings: Settings) -> pl.DataFrame:

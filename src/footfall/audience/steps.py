@@ -12,6 +12,7 @@ from footfall.base.settings import Settings
 from footfall.derived.arrays import Flags, Numbers, as_bits, changes, first_that_holds, flags_of, run_lengths
 from footfall.derived.hit_arrays import HitArrays
 from footfall.model.kinds import CERTAIN, Reason
+from footfall.store.table import DataFile
 
 INPUTS = (
     *("ts", "visitor_id", "position", "method", "path", "query", "status", "bytes", "referrer"),
@@ -76,7 +77,7 @@ class Steps:
         return sum(values.nbytes for values in (*self._visitors.values(), *self._offsets.values()))
 
 
-def summary_basis(settings: Settings) -> None:
+def summary_basis(settings: Settings, file: DataFile) -> None:
     """Steps depend on no setting, so they outlast a zone that turns out to have summer time."""
 
 

@@ -26,7 +26,7 @@ from footfall.enrich.addresses import Networks
 from footfall.enrich.probes import PATTERNS
 from footfall.store.transaction import Transaction
 
-__all__ = ["TABLES", "fingerprint", "follow_decision", "summarise", "update"]
+__all__ = ["TABLES", "Judge", "fingerprint", "follow_decision", "indicators_may_fire", "summarise", "update"]
 
 TABLES = ("offences", "listings", "strikes")
 # Set once any hit has been critical. Until then, a policy that needs critical pages costs nothing.
@@ -41,14 +41,22 @@ def fingerprint(settings: Settings) -> str:
     return hashlib.sha256(msgspec.json.encode((inputs, str(site_zone(settings))), order="sorted")).hexdigest()[:16]
 
 
+def indicators_may_fire(judge: Judge) -> bool:
+    """If not, there are no offences but those of the default policies, before the update or after it."""
+    update = judge.update
+    policies = defence_settings(update.settings).policies.values()
+    if _HAS_CRITICAL in update.transaction.facts or not all(fewest_requests(each, critical=True) for each in policies):
+        return True
+    return bool(judge.files and judge.changed()["critical"].sum())
+
+
 def update(update: Update, judge: Judge | None = None) -> None:
     if (judge := judge or Judge(update)).files:
-        _update_offences(judge)
+        _update_offences(update.transaction, judge)
 
 
-def _update_offences(judge: Judge) -> None:
-    update = judge.update
-    transaction, defence = update.transaction, defence_settings(update.settings)
+def _update_offences(transaction: Transaction, judge: Judge) -> None:
+    update, defence = judge.update, defence_settings(judge.update.settings)
     changed = judge.changed()
     if changed["critical"].sum():
         transaction.facts[_HAS_CRITICAL] = "yes"
@@ -60,7 +68,7 @@ def _update_offences(judge: Judge) -> None:
         zone = site_zone(update.settings)
         days = with_day_after(changed["day_start"], zone)
         reach = days.widened(after=SERVED_FOR + WINDOW).whole_days(zone)
-        if len(ips := _update_strikes(judge, days, reach)):
+        if len(ips := _update_strikes(transaction, judge, days, reach)):
             theirs = pl.col("ip").is_in(ips.implode())
             strikes = _strikes(transaction, reach.widened(before=WINDOW)).filter(theirs).collect()
             found.append(strike_offences(strikes, reach, functools.partial(_served, judge), update.settings))
@@ -72,9 +80,8 @@ def _update_offences(judge: Judge) -> None:
         _relist(transaction, update.settings, moved["ip"])
 
 
-def _update_strikes(judge: Judge, days: Periods, reach: Periods) -> pl.Series:
+def _update_strikes(transaction: Transaction, judge: Judge, days: Periods, reach: Periods) -> pl.Series:
     """Returns the addresses whose strikes changed, or who asked for a path that the changed hits show served."""
-    transaction = judge.update.transaction
     asked = _strikes(transaction, reach).filter(pl.col("sign").is_in(UNLESS_SERVED)).select("ip", "path").collect()
     if len(asked):
         asked = asked.join(judge.served(asked["path"].unique(), judge.files), on="path", how="semi")

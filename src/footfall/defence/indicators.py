@@ -5,9 +5,11 @@ the step to another address is exactly that. One search then finds each window's
 difference between two running sums.
 """
 
+import numpy as np
 import polars as pl
 
 from footfall.defence.settings import Policy
+from footfall.derived.arrays import Flags, Numbers, changes, flags_of, numbers_of, order_by, preceding, succeeding
 from footfall.derived.periods import MINUTE
 from footfall.enrich.addresses import is_ipv4, numbers
 
@@ -18,61 +20,63 @@ class Windows:
     """The window of row i is the rows from `starts[i]` up to `ends[i]`. Rows are sorted by `owners`, then `times`."""
 
     def __init__(self, owners: pl.Series, times: pl.Series, length: int) -> None:
-        steps = pl.when(owners == owners.shift()).then(times.diff().clip(upper_bound=length)).otherwise(length)
-        self.length = length
-        self.places = pl.select(steps.cum_sum()).to_series()
-        self.starts = self.places.search_sorted(self.places - length, side="right")
-        self.ends = self.places.search_sorted(self.places, side="right")
+        moments = numbers_of(times)
+        steps = np.minimum(moments - preceding(moments), length)
+        steps[changes(numbers_of(owners.rle_id()))] = length
+        self.length, self.places = length, np.cumsum(steps)
+        self.starts = np.searchsorted(self.places, self.places - length, side="right")
+        self.ends = np.searchsorted(self.places, self.places, side="right")
 
-    def count(self, enters: pl.Series, leaves: pl.Series | None = None) -> pl.Series:
+    def count(self, enters: Numbers, leaves: Numbers | None = None) -> Numbers:
         """How many things are in each window, if each enters with one row and leaves with one, by default the same."""
-        return _before(enters).gather(self.ends) - _before(enters if leaves is None else leaves).gather(self.starts)
+        entered = _before(enters)
+        left = entered if leaves is None else _before(leaves)
+        counts: Numbers = entered.take(self.ends) - left.take(self.starts)
+        return counts
 
-    def distinct(self, values: pl.Series) -> pl.Series:
+    def distinct(self, values: pl.Series, among: Flags | None = None) -> Numbers:
         """A value enters with a row that has no twin within a window before it, and leaves with one with none after."""
-        value, place = pl.col("value"), pl.col("place")
-        apart = (value != value.shift()) | (place.diff() >= self.length)
-        rows = pl.DataFrame({"value": values, "place": self.places}).with_row_index().drop_nulls()
-        twins = rows.with_columns(value.hash()).sort("value", maintain_order=True).select("index", apart=apart)
-        enters, leaves = (twins["index"].filter(twins["apart"].shift(by).fill_null(True)) for by in (0, -1))
-        return self.count(self._marks(enters), self._marks(leaves))
+        is_counted = flags_of(values.is_not_null())
+        rows = np.flatnonzero(is_counted if among is None else is_counted & among)
+        order, is_new = order_by(numbers_of(values.gather(rows).hash()))
+        rows = rows.take(order)
+        places = self.places.take(rows)
+        is_apart = is_new | (places - preceding(places) >= self.length)
+        return self.count(self._marks(rows.compress(is_apart)), self._marks(rows.compress(~succeeding(~is_apart))))
 
-    def short_gaps(self, chosen: pl.Series, shorter_than: int) -> pl.Series:
+    def short_gaps(self, chosen: Flags, shorter_than: int) -> Numbers:
         """A gap between chosen rows enters with its later row and leaves with its earlier."""
-        rows = chosen.arg_true()
-        short = self.places.gather(rows).diff() < shorter_than
-        return self.count(self._marks(rows.filter(short)), self._marks(rows.filter(short.shift(-1))))
+        rows = np.flatnonzero(chosen)
+        is_short = np.diff(self.places.take(rows)) < shorter_than
+        return self.count(self._marks(rows[1:].compress(is_short)), self._marks(rows[:-1].compress(is_short)))
 
-    def shortest_gap(self, chosen: pl.Series) -> pl.Series:
+    def shortest_gap(self, chosen: Flags) -> pl.Series:
         """Two runs of 2^k gaps cover any longer run that is under twice that, so log n rounds answer every window."""
-        least = self.places.filter(chosen).diff().shift(-1)
-        first = _before(chosen).gather(self.starts)
-        gaps = self.count(chosen) - 1
-        shortest = pl.Series(dtype=pl.Int64).extend_constant(None, len(chosen))
-        run = 1
+        least, first = np.diff(self.places.compress(chosen)), _before(chosen).take(self.starts)
+        gaps, shortest, run = self.count(chosen) - 1, np.zeros(len(chosen), np.int64), 1
         while (gaps >= run).any():
-            rows = gaps.is_between(run, 2 * run, closed="left").arg_true()
-            ends = (least.gather(first.gather(rows) + shift) for shift in (0, gaps.gather(rows) - run))
-            shortest.scatter(rows, _least(*ends))
-            least, run = _least(least, least.shift(-run)), 2 * run
-        return shortest
+            rows = np.flatnonzero((gaps >= run) & (gaps < 2 * run))
+            earliest = first.take(rows)
+            shortest[rows] = np.minimum(least.take(earliest), least.take(earliest + gaps.take(rows) - run))
+            least, run = np.minimum(least[:-run], least[run:]), 2 * run
+        return pl.Series(shortest).set(pl.Series(gaps < 1), None)
 
     def latest(self, values: pl.Series) -> pl.Series:
         """The last value in each window that is not NULL."""
+        if not values.count():
+            return values
         latest = values.forward_fill().gather(self.ends - 1)
-        return pl.select(pl.when(self.count(values.is_not_null()) > 0).then(latest)).to_series()
+        return latest.zip_with(pl.Series(self.count(flags_of(values.is_not_null())) > 0), values.clear(1))
 
-    def _marks(self, rows: pl.Series) -> pl.Series:
-        return pl.repeat(False, len(self.places), eager=True).scatter(rows, True)
+    def _marks(self, rows: Numbers) -> Flags:
+        marks = np.zeros(len(self.places), np.bool_)
+        marks[rows] = True
+        return marks
 
 
-def _before(marks: pl.Series) -> pl.Series:
+def _before(marks: Numbers) -> Numbers:
     """How many rows are marked before each row, and before the end."""
-    return pl.concat([pl.Series([0]), marks.cast(pl.Int64).cum_sum()])
-
-
-def _least(one: pl.Series, other: pl.Series) -> pl.Series:
-    return pl.select(pl.min_horizontal(one.alias("one"), other.alias("other"))).to_series()
+    return np.append(0, np.cumsum(marks))
 
 
 def measure(hits: pl.LazyFrame, ips: pl.Series, policy: Policy) -> pl.DataFrame:
@@ -94,15 +98,16 @@ def measure(hits: pl.LazyFrame, ips: pl.Series, policy: Policy) -> pl.DataFrame:
     rows = rows.with_columns(owner=owner).sort("owner", "t", "claim")
     length = policy.window_minutes * MINUTE
     windows = Windows(rows["owner"], rows["t"], length)
-    values = {name: windows.distinct(rows[name]) for name in counted}
-    values["requests"] = (windows.ends - windows.starts).cast(pl.Int64)
-    values["critical_requests"] = windows.count(rows["critical"])
+    is_critical = flags_of(rows["critical"])
+    values: dict[str, Numbers | pl.Series] = {name: windows.distinct(rows[name]) for name in counted}
+    values["requests"] = windows.ends - windows.starts
+    values["critical_requests"] = windows.count(is_critical)
     if policy.shortest_gap:
-        values["shortest_gap"] = (windows.shortest_gap(rows["critical"]) / _SECOND).round(6)
+        values["shortest_gap"] = (windows.shortest_gap(is_critical) / _SECOND).round(6)
     if policy.short_gaps:
-        values["short_gaps"] = windows.short_gaps(rows["critical"], round(policy.short_gaps.seconds * _SECOND))
+        values["short_gaps"] = windows.short_gaps(is_critical, round(policy.short_gaps.seconds * _SECOND))
     moments = rows.select("ip", "t", claim=windows.latest(rows["claim"]), **values)
-    moments = moments.filter(windows.places.diff().fill_null(1) > 0)
+    moments = moments.filter(changes(windows.places))
     if policy.block_requests:
         moments = moments.join(_block_requests(hits, ips, length), on=["ip", "t"], maintain_order="left")
     return moments.select("ip", "t", "claim", *policy.indicators)
@@ -118,5 +123,5 @@ def _block_requests(hits: pl.LazyFrame, ips: pl.Series, length: int) -> pl.DataF
     addresses = addresses.with_columns(block=block, wanted=pl.col("ip").is_in(ips.implode()))
     rows = everyone.join(addresses.filter(pl.col("wanted").any().over("block")), on="ip").sort("block", "t")
     windows = Windows(rows["block"], rows["t"], length)
-    counted = rows.with_columns(block_requests=(windows.ends - windows.starts).cast(pl.Int64)).filter("wanted")
+    counted = rows.with_columns(block_requests=windows.ends - windows.starts).filter("wanted")
     return counted.select("ip", "t", "block_requests").unique(["ip", "t"])

@@ -19,9 +19,11 @@ from footfall.defence.path_traits import Trait
 from footfall.defence.settings import LOGIN, defence_settings
 from footfall.derived.arrays import Flags, Groups, Numbers, changes, days_of, flags_of
 from footfall.derived.hit_arrays import Coded, HitArrays
+from footfall.derived.periods import midnights_around
 from footfall.enrich import probes
 from footfall.enrich.addresses import ban_targets
 from footfall.model.schema import HITS
+from footfall.store.table import DataFile
 
 USE = ("pages", "served", "browsed", "signed_in", "robots")  # counts of successful requests that are not suspect
 _COLUMNS = ("ts", "peer", "forwarded_for", "visitor_id", "user_id", "kind", "critical", "site_salt", LOGIN)
@@ -43,6 +45,11 @@ class Summary:
 
 def inputs(hits: pl.Schema) -> list[str]:
     return [name for name in (*_COLUMNS, *suspects.COLUMNS) if name in hits]
+
+
+def summary_basis(settings: Settings, file: DataFile) -> tuple[bool, list[int]]:
+    midnights = midnights_around(file.low or 0, file.high or 0, site_zone(settings))
+    return bool(defence_settings(settings).defaults), midnights
 
 
 def summarise(hits: HitArrays, settings: Settings) -> Summary:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
 from footfall.base.settings import Settings
@@ -12,6 +13,7 @@ from footfall.defence.offences import offences
 from footfall.defence.scanner import DESCRIPTIONS, UNLESS_SERVED
 from footfall.defence.settings import SCANNER, defence_settings
 from footfall.defence.strikes import SHARED
+from footfall.derived.arrays import Flags, Numbers, flags_of
 from footfall.derived.periods import MINUTE, Periods
 from footfall.model.schema import OFFENCES
 
@@ -54,12 +56,11 @@ def _fired(strikes: pl.DataFrame) -> pl.DataFrame:
     """Each strike that lists or holds its address, at the first and the last of its requests."""
     rows = strikes.sort("ip", "first_at", "points", "sign", "path", "target", "doubt", "claim")
     windows = Windows(rows["ip"], rows["first_at"], WINDOW)
-    doubt, is_clear = rows["doubt"], rows["doubt"].is_null()
+    doubt, everything = rows["doubt"], np.ones(rows.height, np.bool_)
+    is_clear, is_unclaimed = flags_of(doubt.is_null()), flags_of(rows["claim"].is_null())
     rows = rows.with_columns(
-        **_points(
-            windows, rows, total=rows["points"] > 0, clear=is_clear, unclaimed=is_clear & rows["claim"].is_null()
-        ),
-        count=windows.distinct(rows["target"]) if rows["target"].count() else windows.count(rows["requests"]),
+        **_points(windows, rows, total=everything, clear=is_clear, unclaimed=is_clear & is_unclaimed),
+        count=_count(windows, rows, everything),
         last_doubt=windows.latest(doubt),
         last_claim=windows.latest(rows["claim"]),
         shared=windows.latest(pl.select(pl.when(doubt.str.starts_with(SHARED)).then(doubt)).to_series()),
@@ -77,20 +78,25 @@ def _fired(strikes: pl.DataFrame) -> pl.DataFrame:
     return fired.explode("t")
 
 
-def _points(windows: Windows, rows: pl.DataFrame, **counted: pl.Series) -> dict[str, pl.Series]:
+def _points(windows: Windows, rows: pl.DataFrame, **counted: Flags) -> dict[str, pl.Series]:
     """The points in each window, for each choice of strikes. Few weights occur, so each is counted by itself."""
-    totals = dict.fromkeys(counted, pl.zeros(rows.height, pl.Float64, eager=True))
-    for points in rows["points"].unique().sort():
+    totals, weights = {name: np.zeros(rows.height) for name in counted}, rows["points"].to_numpy()
+    for points in np.unique(weights):
         # Each choice is within the one before, so the same number of strikes is the same strikes.
-        by_size: dict[float, pl.Series | float] = {0: 0.0}
+        by_size: dict[int, Numbers | float] = {0: 0.0}
         for name, counts in counted.items():
-            chosen = counts & (rows["points"] == points)
-            if (size := chosen.sum()) not in by_size:
-                targets, requests = rows.select(pl.when(chosen).then(pl.col("target", "requests")))
-                found = windows.distinct(targets) if targets.count() else windows.count(requests.fill_null(0))
-                by_size[size] = points * found
-            totals[name] = totals[name] + by_size[size]
-    return {name: total.round(6) for name, total in totals.items()}
+            chosen = counts & (weights == points)
+            if (size := np.count_nonzero(chosen)) not in by_size:
+                by_size[size] = points * _count(windows, rows, chosen)
+            totals[name] += by_size[size]
+    return {name: pl.Series(total).round(6) for name, total in totals.items()}
+
+
+def _count(windows: Windows, rows: pl.DataFrame, chosen: Flags) -> Numbers:
+    """Probes count once for each target. Logins have none, and count by their requests."""
+    if rows["target"].filter(chosen).count():
+        return windows.distinct(rows["target"], chosen)
+    return windows.count(rows["requests"].to_numpy() * chosen)
 
 
 def _evidence(policy: str) -> pl.Expr:

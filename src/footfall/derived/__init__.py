@@ -38,10 +38,10 @@ Summariser = Callable[["HitArrays", Settings], Any]
 Summaries = dict[tuple[Summariser, DataFile], tuple[Settings, Any]]
 
 
-def fit_alike(summariser: Summariser, made_with: Settings | None, settings: Settings) -> bool:
-    """Whether a summary still holds. A module's optional `summary_basis` names all that its summaries depend on."""
-    basis = getattr(inspect.getmodule(summariser), "summary_basis", lambda settings: settings)
-    return made_with is not None and basis(made_with) == basis(settings)
+def fit_alike(summariser: Summariser, file: DataFile, made_with: Settings, settings: Settings) -> bool:
+    """Whether a summary still holds. A module's optional `summary_basis` names all that a file's summary depends on."""
+    basis = getattr(inspect.getmodule(summariser), "summary_basis", None)
+    return made_with == settings or (basis is not None and basis(made_with, file) == basis(settings, file))
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Update:
         found = {
             file: rows
             for (made_by, file), (used, rows) in self.ready.items()
-            if made_by is summariser and file in self.new["hits"] and fit_alike(summariser, used, self.settings)
+            if made_by is summariser and file in self.new["hits"] and fit_alike(summariser, file, used, self.settings)
         }
         unread = in_groups(set(self.new["hits"]) - found.keys(), FULL_FILE_ROWS // 2)
         runs = (HitArrays(self.snapshot.scan("hits", group).collect()) for group in unread)

@@ -27,28 +27,28 @@ class FileSummaries(Generic[S]):
     ) -> None:
         self._snapshot, self._settings, self._summariser, self._inputs = snapshot, settings, summariser, inputs
         cache, topic = snapshot.cache, summariser.__module__
-        kept_with, kept = cache.get(topic, (None, {}))
-        self._known: dict[str, S] = (kept if fit_alike(summariser, kept_with, settings) else {}) | {
-            file.name: summary
-            for (made_by, file), (used, summary) in ready.items()
-            if made_by is summariser and fit_alike(summariser, used, settings)
+        kept_with, kept = cache.get(topic, (settings, {}))
+        made = {file: (kept_with, summary) for file, summary in kept.items()}
+        made |= {file: each for (made_by, file), each in ready.items() if made_by is summariser}
+        self._known: dict[DataFile, S] = {
+            file: summary for file, (used, summary) in made.items() if fit_alike(summariser, file, used, settings)
         }
         # Only what this update uses is kept for the next, which mostly judges the same day.
-        self._used: dict[str, S] = {}
+        self._used: dict[DataFile, S] = {}
         cache[topic] = (settings, self._used)
 
     def of(self, files: Iterable[DataFile]) -> list[S]:
         """One for each file. With no files, that of no hits."""
         if not (files := list(files)):
             return [self._summariser(HitArrays(HITS.to_frame()), self._settings)]
-        unread = {file.name: file for file in files if file.name not in self._known}
-        self._known |= zip(unread, side_by_side(self._read, unread.values()), strict=True)
+        unread = list({file for file in files if file not in self._known})
+        self._known |= zip(unread, side_by_side(self._read, unread), strict=True)
         self.keep(files)
-        return [self._known[file.name] for file in files]
+        return [self._known[file] for file in files]
 
     def keep(self, files: Iterable[DataFile]) -> None:
         """Hold on to those that are at hand, for a later update."""
-        self._used |= {file.name: self._known[file.name] for file in files if file.name in self._known}
+        self._used |= {file: self._known[file] for file in files if file in self._known}
 
     def _read(self, file: DataFile) -> S:
         hits = self._snapshot.scan("hits", [file]).select(self._inputs).collect()

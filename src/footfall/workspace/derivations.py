@@ -1,5 +1,6 @@
 """Bringing every derived table up to date with a transaction's hits."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from footfall.analytics import sessions, summaries
 from footfall.audience import derivation as audience
+from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.defence import derivation as defence
 from footfall.derived import (
@@ -23,9 +25,10 @@ from footfall.derived import (
 )
 from footfall.derived.hit_arrays import HitArrays
 from footfall.enrich.pages import NAMED_BY, naming
+from footfall.store.staging import Staged
 from footfall.store.table import DataFile
-from footfall.store.transaction import FULL_FILE_ROWS, Transaction, in_groups
-from footfall.workspace.log_zone import follow_log_zone
+from footfall.store.transaction import FULL_FILE_ROWS, SMALL_FILE_ROWS, Transaction, in_groups
+from footfall.workspace.log_zone import follow_log_zone, with_zone_of
 
 # In order: each module sees the tables of those before it, updated, in `update.transaction.snapshot`.
 MODULES: tuple[Derivation, ...] = (defence, audience, sessions)
@@ -33,8 +36,12 @@ MODULES: tuple[Derivation, ...] = (defence, audience, sessions)
 
 def summarise(file: DataFile, hits: pl.DataFrame, settings: Settings) -> Summaries:
     """Every module's summary of the hits that were just staged as this file."""
-    arrays, summarisers = HitArrays(hits), [getattr(module, "summarise", None) for module in (landmarks, *MODULES)]
-    return {(summariser, file): (settings, summariser(arrays, settings)) for summariser in summarisers if summariser}
+    arrays, summarisers = HitArrays(hits), [getattr(module, "summarise", None) for module in MODULES]
+    times = landmarks.summarise(arrays, settings)
+    if file.rows >= SMALL_FILE_ROWS:  # should the zone turn out to have summer time, this spares reading them again
+        settings = with_zone_of(times.lazy(), settings)
+    found = {summariser: summariser(arrays, settings) for summariser in summarisers if summariser}
+    return {(made_by, file): (settings, summary) for made_by, summary in (found | {landmarks.summarise: times}).items()}
 
 
 def refresh(
@@ -96,6 +103,28 @@ def _in_steps(modules: Sequence[Derivation], whole: Update) -> None:
             contents = snapshot.tables[table]
             snapshot = snapshot.with_table(table, contents.only(file for file in contents.files if file not in unseen))
         update = replace(whole, snapshot=snapshot, new=new, gone=gone, more_follow=whole.more_follow or bool(unseen))
-        for module in modules:
-            module.update(update)
+        _update_each(modules, update)
         gone = {table: [] for table in INPUTS}
+
+
+def _update_each(modules: Sequence[Derivation], update: Update) -> None:
+    """The others go by the blocklist only where a policy of indicators can fire. Else it is updated beside them."""
+
+    def update_others() -> None:
+        for module in modules:
+            if module is not defence:
+                module.update(update)
+
+    if defence not in modules:
+        update_others()
+    elif defence.indicators_may_fire(judge := defence.Judge(update)):
+        defence.update(update, judge)
+        update_others()
+    else:
+        transaction = update.transaction
+        apart = Transaction(transaction.stager, replace(transaction.snapshot, facts=transaction.facts))
+        update_defence = functools.partial(defence.update, replace(update, transaction=apart), judge)
+        side_by_side(lambda work: work(), [update_others, update_defence])
+        for table in defence.TABLES:
+            transaction.remove(table, apart.removed(table))
+            transaction.add(Staged(table, apart.snapshot.tables[table].schema, tuple(apart.added(table))))

@@ -2,6 +2,8 @@
 
 import json
 
+import polars as pl
+
 from footfall.base import settings as settings_file
 from footfall.base.log_offsets import Sighting, shows, sightings, zone_shown
 from footfall.base.settings import Settings
@@ -34,6 +36,13 @@ def follow_log_zone(transaction: Transaction, settings: Settings, ready: Summari
         return settings
     settings_file.save(settings.folder, "site", log_timezone=zone)
     return settings.changed("site", log_timezone=zone)
+
+
+def with_zone_of(hits: pl.LazyFrame, settings: Settings) -> Settings:
+    """The settings as `follow_log_zone` is likely to leave them for these hits. Nothing is saved."""
+    if settings.site.timezone or shows(site_zone(settings), seen := sightings(hits)):
+        return settings
+    return settings.changed("site", log_timezone=zone_shown(seen))
 
 
 def _stored_sightings(snapshot: Snapshot, ready: Summaries) -> list[Sighting]:
