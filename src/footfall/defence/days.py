@@ -9,6 +9,17 @@ from footfall.derived.periods import Periods, day_of, midnight
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile
 
+# An address on a day, and one visitor there. Rows group by one number far more quickly than by several columns.
+ADDRESS, VISITOR = "address_day", "visitor_day"
+
+
+def numbered(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Adds `ADDRESS` and `VISITOR`, which hold only within this process."""
+    address = pl.col("ip").hash().reinterpret(signed=True) ^ pl.col("day_start")
+    return rows.with_columns(
+        address.alias(ADDRESS), (address.hash().reinterpret(signed=True) ^ pl.col("visitor_id")).alias(VISITOR)
+    )
+
 
 def with_day_before(days: Periods, zone: dt.tzinfo) -> Periods:
     return days.widened(before=1).whole_days(zone)

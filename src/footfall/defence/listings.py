@@ -44,7 +44,7 @@ def listings(offences: pl.DataFrame, decisions: pl.DataFrame, defaults: Collecti
         )
         .select(LISTINGS.names())
         .sort("listed_at", "ip", "policy", "status")
-        .collect()
+        .collect(engine="in-memory")
     )
 
 

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from footfall.defence.days import ADDRESS, VISITOR
 from footfall.defence.settings import Login
 from footfall.enrich import probes
 
 OUTCOMES = ("failed", "unsure", "accepted")
 SCRIPTED = "scripted"  # the sign of a failure that no person typed
-_ADDRESS, _VISITOR = ("ip", "day_start"), ("ip", "day_start", "visitor_id")
 _SIGN, _CLIENT, _ATTEMPTS, _FAILURES = pl.col("sign"), pl.col("client"), pl.col("attempts"), pl.col("failures")
 _MISTYPED = 6  # failures that one accepted login explains
 _BY_HAND = 50  # attempts in a day that a person may make
@@ -18,16 +18,16 @@ _OFFICE = 5  # visitors
 _SIZES = 5  # a refusal is the same page each time
 
 
-def weigh(attempts: pl.LazyFrame, login: Login) -> pl.LazyFrame:
+def weigh(requested: pl.DataFrame, login: Login) -> pl.LazyFrame:
     """Adds `target`, `points` and `doubt`, and leaves out the attempts of those who got in."""
     requests, is_failure, is_unsure = pl.col("requests"), _SIGN == "failed", _SIGN == "unsure"
-    attempts = attempts.with_columns(
-        attempts=requests.sum().over(_VISITOR),
-        failures=requests.filter(is_failure).sum().over(_VISITOR),
-        pace=requests.sum().over(*_VISITOR, "minute"),
-        sizes=pl.col("size").drop_nulls().n_unique().over(_VISITOR),
+    attempts = requested.lazy().with_columns(
+        attempts=requests.sum().over(VISITOR),
+        failures=requests.filter(is_failure).sum().over(VISITOR),
+        pace=requests.sum().over(VISITOR, "minute"),
+        sizes=pl.col("size").drop_nulls().n_unique().over(VISITOR),
         # A form that comes back after a wrong password redirects after a right one.
-        form_returns=(is_failure & pl.col("may_exist")).any().over(_VISITOR),
+        form_returns=(is_failure & pl.col("may_exist")).any().over(VISITOR),
         is_for_programs=_at("for_programs"),
         is_wordpress=_at("for_programs") | _at("redirects_when_right"),
     )
@@ -42,8 +42,8 @@ def weigh(attempts: pl.LazyFrame, login: Login) -> pl.LazyFrame:
     mistyped = is_failure & (_MISTYPED * (_ATTEMPTS - _FAILURES) >= _FAILURES)
     polls = (_CLIENT == "app") & (_ATTEMPTS < _POLLING) & (pl.col("pace") < 2 * _FAST)
     attempts = attempts.remove((_SIGN == "accepted") | went_on | mistyped | polls)
-    attempts = attempts.remove(is_unsure & (requests.filter(is_unsure).sum().over(_ADDRESS) < _UNSURE))
-    attempts = attempts.with_columns(visitors=pl.col("visitor_id").n_unique().over(_ADDRESS))
+    attempts = attempts.remove(is_unsure & (requests.filter(is_unsure).sum().over(ADDRESS) < _UNSURE))
+    attempts = attempts.with_columns(visitors=pl.col("visitor_id").n_unique().over(ADDRESS))
     # A browser that submits a form names the form's page.
     is_browser = (_CLIENT == "browser") & ~pl.col("is_for_programs")
     is_form = is_browser & pl.col("origin").is_not_null()

@@ -7,7 +7,7 @@ import polars as pl
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone
 from footfall.defence import login, scanner
-from footfall.defence.days import lasting_two_days
+from footfall.defence.days import ADDRESS, VISITOR, lasting_two_days, numbered
 from footfall.defence.exemptions import exempt_networks
 from footfall.defence.settings import LOGIN, SCANNER, defence_settings
 from footfall.defence.summaries import USE, Summary
@@ -17,7 +17,6 @@ from footfall.model.schema import STRIKES
 from footfall.store.table import TIMESTAMP
 
 SHARED = "shared"  # how a doubt begins that is about the address, and so outlasts the day
-_ADDRESS, _VISITOR = ("ip", "day_start"), ("ip", "day_start", "visitor_id")
 _CROWD = 5  # visitors who got anything at all
 _PROXY_CLIENTS = 3
 
@@ -32,7 +31,7 @@ def find_strikes(
     suspects = suspects.filter(days.holds("day_start"))
     if ips is not None:
         suspects = suspects.filter(pl.col("ip").is_in(ips.implode()))
-    suspects = scanner.without_own_software(suspects.lazy()).collect()
+    suspects = scanner.without_own_software(suspects)
     addresses = suspects["ip"].unique()
     if len(addresses):
         addresses = addresses.filter(~exempt_networks(settings).touches(addresses))
@@ -41,24 +40,26 @@ def find_strikes(
     theirs, defence = pl.col("ip").is_in(addresses.implode()), defence_settings(settings)
     # An office is still an office in the hours after midnight.
     use = lasting_two_days(pl.concat(summary.use for summary in summaries).filter(theirs), site_zone(settings))
-    requests = _with_use(suspects.filter(theirs).lazy(), use.lazy()).collect().lazy()
+    requests = _with_use(numbered(suspects.filter(theirs).lazy()), numbered(use.lazy())).collect(engine="in-memory")
     is_attempt = pl.col("sign").is_in(login.OUTCOMES)
-    weighed = {
-        SCANNER: scanner.weigh(requests.filter(~is_attempt), defence.scanner),
-        LOGIN: login.weigh(requests.filter(is_attempt), defence.login),
-    }
-    return pl.concat(pl.collect_all(_as_strikes(weighed[policy], policy) for policy in defence.defaults))
+    weighed = {}
+    if SCANNER in defence.defaults and len(probes := requests.filter(~is_attempt)):
+        weighed[SCANNER] = scanner.weigh(probes, defence.scanner)
+    if LOGIN in defence.defaults and len(attempts := requests.filter(is_attempt)):
+        weighed[LOGIN] = login.weigh(attempts, defence.login)
+    found = pl.collect_all((_as_strikes(rows, policy) for policy, rows in weighed.items()), engine="in-memory")
+    return pl.concat([STRIKES.to_frame(), *found])
 
 
 def _with_use(suspects: pl.LazyFrame, use: pl.LazyFrame) -> pl.LazyFrame:
     """Adds the counts of each visitor's own use, and as `crowd` the doubt that others at its address raise."""
-    visitors = use.group_by(_VISITOR).agg(pl.col(*USE).sum().cast(pl.Int64), pl.col("is_bot").any())
+    visitors = use.group_by(VISITOR).agg(pl.first(ADDRESS), pl.col(*USE).sum().cast(pl.Int64), pl.col("is_bot").any())
     accused = suspects.filter(pl.col("sign").is_in([*KNOWN_PROBES, "script", "sweep", "failed", "unsure"]))
     bystanders = visitors.filter(~pl.col("is_bot"), pl.col("pages") + pl.col("served") > 0).join(
-        accused, on=_VISITOR, how="anti"
+        accused, on=VISITOR, how="anti"
     )
-    people = bystanders.group_by(_ADDRESS).agg(others=pl.len(), has_person=scanner.USES_THE_SITE.any())
-    clients = use.filter(pl.col("pages") + pl.col("served") > 0).group_by(_ADDRESS)
+    people = bystanders.group_by(ADDRESS).agg(others=pl.len(), has_person=scanner.USES_THE_SITE.any())
+    clients = use.filter(pl.col("pages") + pl.col("served") > 0).group_by(ADDRESS)
     forwarding = clients.agg(clients=pl.col("forwarded").drop_nulls().n_unique())
     crowd = (
         pl.when(pl.col("clients") >= _PROXY_CLIENTS)
@@ -75,9 +76,9 @@ def _with_use(suspects: pl.LazyFrame, use: pl.LazyFrame) -> pl.LazyFrame:
         .then(pl.lit(f"{SHARED} with someone who uses the site"))
     )
     return (
-        suspects.join(visitors.drop("is_bot"), on=_VISITOR, how="left")
-        .join(people, on=_ADDRESS, how="left")
-        .join(forwarding, on=_ADDRESS, how="left")
+        suspects.join(visitors.drop("is_bot", ADDRESS), on=VISITOR, how="left")
+        .join(people, on=ADDRESS, how="left")
+        .join(forwarding, on=ADDRESS, how="left")
         .with_columns(pl.col(*USE).fill_null(0), crowd=crowd)
     )
 

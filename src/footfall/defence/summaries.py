@@ -14,8 +14,8 @@ import polars.selectors as cs
 
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone
-from footfall.defence import path_traits, suspects
-from footfall.defence.path_traits import Trait
+from footfall.defence import suspects
+from footfall.defence.path_traits import BY_PATH, Trait
 from footfall.defence.settings import LOGIN, defence_settings
 from footfall.derived.arrays import Flags, Groups, Numbers, changes, days_of, flags_of
 from footfall.derived.hit_arrays import Coded, HitArrays
@@ -91,8 +91,8 @@ class _Requests:
 
     def __init__(self, hits: HitArrays) -> None:
         self._hits, status, queries = hits, hits.status, hits.listed("query")
-        self._kinds, traits = path_traits.describe(hits.coded("path").texts)
-        self._traits = hits.coded("path").spread(traits, null=Trait.ROUTINE)
+        self._by_path = BY_PATH(hits.coded("path").texts)
+        self._traits = hits.coded("path").spread(self._by_path["traits"].to_numpy(), null=Trait.ROUTINE)
         self.succeeded = ((status >= 200) & (status <= 299)) | (status == 304)
         self._has_attack = queries.where(probes.is_attack)
         is_labelled = hits.coded(LOGIN).where(lambda labels: labels == "true")
@@ -137,7 +137,7 @@ class _Requests:
             "is_always_suspect": self.has(Trait.ALWAYS_SUSPECT),
         }
         found = pl.DataFrame({name: values.take(rows) for name, values in (flags | {"t": hits.moments}).items()})
-        kinds = replace(self._kinds, places=hits.coded("path").spread(self._kinds.places, len(self._kinds.texts)))
+        kinds = replace(hits.coded("path"), texts=self._by_path["probe"])
         return own.hstack([*found, kinds.texts_at(rows)]).cast({cs.categorical(): pl.String})
 
 

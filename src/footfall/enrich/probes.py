@@ -1,15 +1,16 @@
 """What a request's path and query say by themselves: a probe, a login, or nothing. See `probes.toml`."""
 
 import functools
-import re
+import operator
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from footfall.enrich.memo import Memo
 
+Text = TypeVar("Text", pl.Expr, pl.Series)
 PATTERNS = Path(__file__).with_suffix(".toml")
 KNOWN_PROBES = ("attack", "secret", "exploit", "software")
 _ESCAPES = {f"%{ord(character):02x}": character for character in " \"$'()*/:;<=>?@\\`{|}#"} | {"+": " "}
@@ -40,31 +41,28 @@ def matches(text: pl.Expr, *name: str) -> pl.Expr:
     return text.str.contains(_pattern(*name))
 
 
-def plain_path(path: pl.Expr) -> pl.Expr:
+def plain_path(path: Text) -> Text:
     return path.str.to_lowercase().str.replace_all("//+", "/")
 
 
-def probe_kind(path: pl.Expr) -> pl.Expr:
-    """One of `KNOWN_PROBES`, `script`, `guess` or NULL, for a `plain_path`."""
-
-    def first_of(*kinds: str) -> pl.Expr:
-        return pl.coalesce(pl.when(matches(path, kind)).then(pl.lit(kind)) for kind in kinds)
-
-    return pl.coalesce(
-        pl.when(matches(_unescaped(path), "attack")).then(pl.lit("attack")),
-        pl.when(~matches(path, "except", "routine")).then(
-            pl.coalesce(
-                first_of("secret", "exploit"),
-                pl.when(~matches(path, "except", "pictures")).then(first_of("software", "script", "guess")),
-            )
-        ),
-    )
+def holds(texts: pl.Series, *name: str, among: pl.Series | None = None) -> pl.Series:
+    """As `matches`. Only the texts that `among` picks are searched, and with none the pattern is not even compiled."""
+    if among is None:
+        return texts.str.contains(_pattern(*name))
+    if (places := among.arg_true()).is_empty():
+        return among
+    return among.clone().scatter(places, holds(texts.gather(places), *name))
 
 
-def may_be_notable(paths: pl.Series) -> pl.Series:
-    """False for a lower-case path that is its own `plain_path`, and has no `probe_kind` and no part in a login."""
-    entries = [*((kind,) for kind in (*KNOWN_PROBES, "script", "guess")), ("login", "endpoints"), ("login", "preludes")]
-    return paths.str.contains("|".join([*(_pattern(*name) for name in entries), *map(re.escape, _ESCAPES), "//"]))
+def probe_kinds(paths: pl.Series) -> pl.Series:
+    """One of `KNOWN_PROBES`, `script`, `guess` or NULL, for each `plain_path`."""
+    is_no_picture = ~holds(paths, "except", "pictures")
+    found = {kind: holds(paths, kind) for kind in ("secret", "exploit")}
+    found |= {kind: holds(paths, kind, among=is_no_picture) for kind in ("software", "script", "guess")}
+    is_routine = holds(paths, "except", "routine", among=functools.reduce(operator.or_, found.values()))
+    tests = {"attack": holds(paths.str.replace_many(_ESCAPES), "attack"), None: is_routine, **found}
+    first = pl.coalesce(pl.when(test).then(pl.lit(place, pl.UInt32)) for place, test in enumerate(tests.values()))
+    return pl.Series("probe", list(tests)).gather(pl.select(first).to_series())
 
 
 def is_attack(queries: pl.Series) -> pl.Series:
@@ -97,7 +95,7 @@ def not_found_cause() -> pl.Expr:
     return pl.struct("status", "path", "referrer", "is_bot").map_batches(_causes, pl.String, is_elementwise=True)
 
 
-_KIND_BY_PATH = Memo(lambda paths: paths.to_frame("path").select(kind=probe_kind(plain_path(pl.col("path")))))
+_KIND_BY_PATH = Memo(lambda paths: probe_kinds(plain_path(paths)).to_frame("kind"))
 
 
 def _causes(hits: pl.Series) -> pl.Series:
