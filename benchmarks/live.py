@@ -84,29 +84,40 @@ def laps(batches):
 
 def latencies(folder, broker, topic, batches, rate, seconds):
     """For each event, the seconds from when it was due to be sent until this process sees it stored."""
-    warehouse, replayer = configured(folder, broker, topic), Replayer(broker, topic)
-    supply, turns = laps(batches), itertools.cycle(range(PARTITIONS))
+    warehouse, supply, turns = configured(folder, broker, topic), laps(batches), itertools.cycle(range(PARTITIONS))
+    # A connection and a thread for each partition: one alone waits too long for the broker to keep the rate.
+    senders = [(Replayer(broker, topic), concurrent.futures.ThreadPoolExecutor(1)) for _ in range(PARTITIONS)]
     sent = dict.fromkeys(range(PARTITIONS), 0)
 
+    def deliver(replayer, batch, partition, due):
+        replayer.send(batch, partition)
+        return time.monotonic() - due
+
     def send(count):
-        began, total = time.monotonic(), 0
+        began, total, ticks, deliveries = time.monotonic(), 0, [], []
         while total < count:
             (batch, size), partition, due = next(supply), next(turns), began + total / rate
             time.sleep(max(due - time.monotonic(), 0))
-            replayer.send(batch, partition)
+            replayer, thread = senders[partition]
+            deliveries.append(thread.submit(deliver, replayer, batch, partition, due))
             sent[partition] += size
             total += size
-            yield f"{topic}/{partition}", sent[partition], due, size
-        wait_until(lambda: all(watcher.has_seen(f"{topic}/{partition}", end) for partition, end in sent.items()), 120)
+            ticks.append((f"{topic}/{partition}", sent[partition], due, size))
+        late = [each.result() for each in deliveries]
+        wait_until(
+            lambda: watcher.has_seen({f"{topic}/{partition}": end for partition, end in sent.items() if end}), 120
+        )
+        return ticks, late
 
     (watcher := Watcher(warehouse)).start()
     with running([*FOOTFALL, "-w", folder, "stream"], lambda: warehouse.lag().height) as process:
-        list(send(rate / 10))  # until it has joined its group
-        ticks = list(send(rate * seconds))
+        send(rate / 10)  # until it has joined its group
+        ticks, late = send(rate * seconds)
         print(f"For {seconds} s at {rate:,.0f} events/s:")
         waits = watcher.report(ticks, process.pid)
+        print(f"  of which until the broker had them: median {np.median(late):.2f} s, longest {max(late):.2f} s")
     assert warehouse.imports()["stored"].sum() == sum(sent.values())
-    return waits, sum(watcher.replaced["hits"]) / warehouse.snapshot().tables["hits"].rows
+    return waits, sum(watcher.replaced("hits")) / warehouse.snapshot().tables["hits"].rows
 
 
 def main():

@@ -44,7 +44,7 @@ def follow(folder, options):
             for run, due in paced(options):
                 file.write(b"".join(run))
                 ticks.append((str(log), file.tell(), due, len(run)))
-            while not watcher.has_seen(str(log), file.tell()) and stream.poll() is None:
+            while not watcher.has_seen({str(log): file.tell()}) and stream.poll() is None:
                 time.sleep(0.1)
             return watcher.report(ticks, stream.pid)
         finally:

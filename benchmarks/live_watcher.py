@@ -1,7 +1,7 @@
 """A stream as another process sees it: when each line could first be queried, and what was merged meanwhile."""
 
 import bisect
-import collections
+import itertools
 import threading
 import time
 
@@ -12,30 +12,32 @@ import psutil
 from footfall.model.schema import WAITING
 
 
+def _positions(snapshot):
+    return dict(snapshot.scan("reads").group_by("name").agg(pl.max("end")).collect().iter_rows())
+
+
 class Watcher(threading.Thread):
+    """While the stream runs, it only keeps each snapshot with its time, so that it takes little from the machine."""
+
     def __init__(self, warehouse):
         super().__init__(daemon=True)
-        self.replaced = collections.defaultdict(list)  # by table, the rows of the files that each commit removed
         self._done, self._warehouse = threading.Event(), warehouse
-        self._seen = collections.defaultdict(lambda: [(0, 0.0)])  # by a source's name, each position and its time
-        self._most_waiting = 0
+        self._seen = [(time.monotonic(), warehouse.snapshot())]
 
     def run(self):
-        last = self._warehouse.snapshot()
         while not self._done.wait(0.02):
-            if (snapshot := self._warehouse.snapshot()).version != last.version:
-                now = time.monotonic()
-                for name, end in snapshot.scan("reads").group_by("name").agg(pl.max("end")).collect().iter_rows():
-                    self._seen[name].append((end, now))
-                for table in ("hits", "events", WAITING):
-                    kept = {file.name for file in snapshot.tables[table].files}
-                    if rows := sum(file.rows for file in last.tables[table].files if file.name not in kept):
-                        self.replaced[table].append(rows)
-                self._most_waiting = max(self._most_waiting, snapshot.tables[WAITING].rows)
-                last = snapshot
+            if (snapshot := self._warehouse.snapshot()).version != self._seen[-1][1].version:
+                self._seen.append((time.monotonic(), snapshot))
 
-    def has_seen(self, name, end):
-        return self._seen[name][-1][0] >= end
+    def has_seen(self, ends):
+        """Whether these positions are stored, by their sources' names."""
+        return ends.items() <= _positions(self._seen[-1][1]).items()
+
+    def replaced(self, table):
+        """The rows of the files that each commit removed."""
+        files = [{file.name: file.rows for file in snapshot.tables[table].files} for _, snapshot in self._seen]
+        gone = (sum(was[name] for name in was.keys() - now.keys()) for was, now in itertools.pairwise(files))
+        return list(filter(None, gone))
 
     def report(self, ticks, process_id):
         """A tick is a source's name, a position, when the lines up to it were due, and their number."""
@@ -44,12 +46,16 @@ class Watcher(threading.Thread):
         megabytes = sum(each.memory_info().rss for each in [stream, *stream.children()]) / 2**20
         for table in ("hits", "events"):
             if held := tables[table].files:
-                merges, rows = self.replaced[table], tables[table].rows
+                merges, rows = self.replaced(table), tables[table].rows
                 print(f"  {table}: {rows:,} rows in {len(held)} files, after {len(merges)} merges of {sum(merges):,}")
-        print(f"  sessions: {len(self.replaced[WAITING])} joins; at most {self._most_waiting:,} fragments waited")
+        waited = max(snapshot.tables[WAITING].rows for _, snapshot in self._seen)
+        print(f"  sessions: {len(self.replaced(WAITING))} joins; at most {waited:,} fragments waited")
         print(f"  memory at the end: {megabytes:.0f} MB")
-        seen = self._seen
-        waits = [seen[name][bisect.bisect_left(seen[name], (end,))][1] - due for name, end, due, _ in ticks]
+        stored = [(_positions(snapshot), at) for at, snapshot in self._seen]
+        waits = [
+            stored[bisect.bisect_left(stored, end, key=lambda each: each[0].get(name, 0))][1] - due
+            for name, end, due, _ in ticks
+        ]
         waits = np.repeat(waits, [count for *_, count in ticks])
         print(f"  until queryable: median {np.median(waits):.2f} s, longest {waits.max():.2f} s")
         return waits

@@ -4,17 +4,20 @@ A thread would not do: Polars runs the work of all threads in one pool, and cann
 """
 
 import contextlib
+import multiprocessing.connection
 import os
 import pickle
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from footfall.base.errors import FootfallError
 
-_NICENESS = 15
+_PATIENCE_SECONDS = 120
+_IDLE_SECONDS = 30
 T = TypeVar("T")
 
 
@@ -23,6 +26,7 @@ class Background:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
+        self._used_at = 0.0
 
     def run(self, function: Callable[..., T], *arguments: object) -> T:
         if self._process is None:
@@ -34,19 +38,36 @@ class Background:
         try:
             pickle.dump((function, arguments), self._process.stdin)
             self._process.stdin.flush()
+            if not multiprocessing.connection.wait([self._process.stdout.fileno()], _PATIENCE_SECONDS):
+                self.close()
+                raise FootfallError("Its background process gets too little time. Check the machine's load.")
             outcome: T | Exception = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.close()
             raise FootfallError("Its background process has ended. Check that the machine has free memory.") from error
+        self._used_at = time.monotonic()
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
+
+    def close_if_idle(self) -> None:
+        """Give its memory back."""
+        if time.monotonic() - self._used_at > _IDLE_SECONDS:
+            self.close()
 
     def close(self) -> None:
         if process := self._process:
             self._process = None
             with contextlib.suppress(BrokenPipeError), process:
                 process.kill()
+
+
+def _give_way() -> None:
+    """Before any thread starts, since each has a priority of its own."""
+    os.nice(19)
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # a process that is only nice still finishes its slice of time first
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def _serve() -> None:
@@ -66,6 +87,6 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    os.nice(_NICENESS)  # before any thread starts, since each has a priority of its own
+    _give_way()
     with contextlib.suppress(EOFError, BrokenPipeError):
         _serve()

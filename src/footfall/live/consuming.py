@@ -55,35 +55,46 @@ class Consuming(Task):
             self._settle()
 
     def _advance(self) -> None:
-        self._accept(self._reader.read(self._seconds))
+        pieces = self._reader.read(self._seconds)
+        began, staging = time.monotonic(), self._stage(pieces)
+        is_confirmed = False
+        try:
+            is_confirmed = not self._reader.is_adrift and self._reader.confirm(bool(pieces))  # meanwhile
+        finally:
+            if staging and is_confirmed:
+                self._staging.append((began, staging))
+            elif staging and not staging.exception():
+                self._loader.discard([staging.result()])
         if self._reader.is_adrift:
             self._unformatted = []
             self._settle()
-            self._accept(self._reader.resume(ledger.resume_points(self._loader.workspace.snapshot(), self._is_ours)))
+            notices = self._reader.resume(ledger.resume_points(self._loader.workspace.snapshot(), self._is_ours))
+            if staging := self._stage(notices):
+                self._staging.append((time.monotonic(), staging))
         if not self._reader.is_full or time.monotonic() - self._flushed_at > _BACKLOG_COMMIT_SECONDS:
             self._flush()
         while self._commits and (self._commits[0].done() or len(self._commits) > 2):
             self._acknowledge()
         self.status.behind = self._reader.behind()
 
-    def _accept(self, pieces: list[Piece]) -> None:
+    def _stage(self, pieces: list[Piece]) -> Future[StagedBatch] | None:
         """Lines in no known format wait for more, since rejecting a whole topic would use up its offsets."""
         if not pieces:
-            return
+            return None
         self._loader.reload()
         self._unformatted += pieces
         if not (batch := self._batcher.batch(self._unformatted)):
             if not self._lacked_format:
                 _log.warning("%s", self._no_format())
             self._lacked_format, self.status.problem = True, self._no_format()
-            return
+            return None
         if self._lacked_format:
             self._lacked_format, self.status.problem = False, None
         self._unformatted = []
         if len(self._last_stage) == _STAGERS:
             wait([self._last_stage[0]])
         self._last_stage.append(self._stagers.submit(self._loader.stage, batch))
-        self._staging.append((time.monotonic(), self._last_stage[-1]))
+        return self._last_stage[-1]
 
     def _flush(self) -> None:
         """Ask for a commit, unless one is waiting for its turn already."""

@@ -2,13 +2,14 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from footfall import derived
 from footfall.admin import crawler_checks
-from footfall.analytics import sessions
+from footfall.analytics import sessions, summaries
 from footfall.analytics.actives.dimensions import follow_user_table
 from footfall.base.settings import Settings
 from footfall.derived import aside
@@ -26,6 +27,7 @@ _TINY_FILE_ROWS = 2048
 _MERGE_AT = 16
 _URGENT_AT = 200  # files to merge, at which merging no longer gives way to new rows
 _JOIN_AT = 200_000
+_SUMMARY_SECONDS = 60
 # From these on, put-off work would hold a commit up for too long.
 _BUSY_DAY_ROWS, _BUSY_WAITING_ROWS = 250_000, 50_000
 _DAY = 86_400_000_000
@@ -39,7 +41,7 @@ def upkeep_for(workspace: Workspace, writer: Writer) -> list[Task]:
 
 
 class Upkeep(Task):
-    """Merges files, and for a busy site also judges days and joins sessions. It takes the lock only to commit."""
+    """Merges files and stores summaries. For a busy site it also judges days and joins sessions. All off the lock."""
 
     interval = 0.5
 
@@ -48,7 +50,8 @@ class Upkeep(Task):
         self._open = contextlib.ExitStack()
         self._background = self._open.enter_context(contextlib.closing(Background()))
         self._own_writer: Writer | None = None
-        self._settled_at = -math.inf
+        self._settled_at = self._summarised_at = -math.inf
+        self._blocks: Iterator[None] = iter(())
 
     @property
     def _writer(self) -> Writer:
@@ -61,9 +64,13 @@ class Upkeep(Task):
         is_busy = is_busy_site(snapshot)
         if self._own_writer:
             self._own_writer.sweep_beside_commits()
+        if urgent := [table for table in FED_TABLES if len(_mergeable(snapshot, table)) >= _URGENT_AT]:
+            return self._merge(urgent[0], gives_way=False)
         has_worked = self._settle(snapshot, is_busy)
-        for table in FED_TABLES:
-            has_worked |= self._merge(table, is_busy)
+        for table in (table for table in FED_TABLES if len(_mergeable(snapshot, table)) >= _MERGE_AT):
+            has_worked |= self._merge(table, gives_way=is_busy)
+        has_worked |= self._summarise(snapshot)
+        self._background.close_if_idle()
         return has_worked
 
     def close(self) -> None:
@@ -77,7 +84,6 @@ class Upkeep(Task):
             if aside.CLAIM in snapshot.facts:
                 with self._writer.transaction() as transaction:
                     aside.release(transaction)
-            self._background.close()
             return False
         self._settled_at = time.monotonic()
         with self._writer.transaction() as transaction:
@@ -92,16 +98,12 @@ class Upkeep(Task):
         with self._writer.transaction() as transaction:
             return result is not None and aside.take_in(transaction, began, result)
 
-    def _merge(self, table: str, is_busy: bool) -> bool:
-        """Files of like size, so that a row is rewritten at most twice here."""
+    def _merge(self, table: str, gives_way: bool) -> bool:
         snapshot = self._workspace.snapshot()
-        tiers = [(_TINY_FILE_ROWS, SMALL_FILE_ROWS), (SMALL_FILE_ROWS, FULL_FILE_ROWS // 2)]
-        alike = max(([f for f in snapshot.tables[table].files if low <= f.rows < high] for low, high in tiers), key=len)
-        if len(alike) < _MERGE_AT:
+        if len(alike := _mergeable(snapshot, table)) < _MERGE_AT:
             return False
         files = next(in_groups(alike, FULL_FILE_ROWS))
         arguments = (self._stager(), snapshot, table, files)
-        gives_way = is_busy and len(alike) < _URGENT_AT
         merged = self._background.run(_merged, *arguments) if gives_way else _merged(*arguments)
         with self._writer.transaction() as transaction:
             if {file.name for file in files} <= {file.name for file in transaction.snapshot.tables[table].files}:
@@ -110,6 +112,16 @@ class Upkeep(Task):
             else:
                 self._writer.discard(table, *merged.files)
         return True
+
+    def _summarise(self, snapshot: Snapshot) -> bool:
+        """One block of summaries at a time, so that the other work has its turns."""
+        for _ in self._blocks:
+            return True
+        is_due = time.monotonic() - self._summarised_at > _SUMMARY_SECONDS
+        if is_due and snapshot.tables["hits"].rows > summaries.KEPT_FROM:
+            self._summarised_at = time.monotonic()
+            self._blocks = summaries.in_steps(self._writer, self._workspace.settings, True, self._background.run)
+        return False
 
     def _stager(self) -> Stager:
         return Stager(self._writer.storage, TABLES, self._writer.id)
@@ -125,6 +137,12 @@ def _rows_of_a_day(files: Sequence[DataFile]) -> int:
     if not (newest := max(files, key=lambda file: file.name, default=None)):
         return 0
     return sum(file.rows for file in files if file.overlaps((newest.low or 0) - _DAY, newest.high or 0))
+
+
+def _mergeable(snapshot: Snapshot, table: str) -> list[DataFile]:
+    """Files of like size, so that a row is rewritten only a few times."""
+    files, tiers = snapshot.tables[table].files, [_TINY_FILE_ROWS, SMALL_FILE_ROWS, FULL_FILE_ROWS // 2]
+    return max(([f for f in files if low <= f.rows < high] for low, high in itertools.pairwise(tiers)), key=len)
 
 
 def _merged(stager: Stager, snapshot: Snapshot, table: str, files: Sequence[DataFile]) -> Staged:

@@ -133,7 +133,10 @@ class TopicReader:
         return notices
 
     def read(self, seconds: float) -> list[Piece]:
-        """What arrives in this time, or a full batch. While the topic is far ahead, the batch is filled."""
+        """What arrives in this time, or a full batch. While the topic is far ahead, the batch is filled.
+
+        Call `confirm` before storing any of it.
+        """
         arrived: dict[Any, _Arrivals] = collections.defaultdict(_Arrivals)
         size = count = 0
         deadline, self.is_full = time.monotonic() + seconds, False
@@ -151,11 +154,13 @@ class TopicReader:
             self.is_full = size >= CHUNK_BYTES or count >= _BATCH_MESSAGES
         passed = (partition for partition, end in self._ends.items() if end > self._next.get(partition, end))
         moved = {*arrived, *passed}
-        # Offsets start again in a topic that is made anew, so messages count only if its id is still the same.
-        if (moved or time.monotonic() - self._checked_at > _CHECK_SECONDS) and self._current_id() != self._topic_id:
-            self.is_adrift = True
-            return []
         return [self._piece(partition, arrived[partition]) for partition in sorted(moved)]
+
+    def confirm(self, has_read: bool) -> bool:
+        """Offsets start again in a topic that is made anew, so messages count only if its id is still the same."""
+        if (has_read or time.monotonic() - self._checked_at > _CHECK_SECONDS) and self._current_id() != self._topic_id:
+            self.is_adrift = True
+        return not self.is_adrift
 
     def acknowledge(self, stretches: list[Stretch]) -> None:
         """After the warehouse has committed. The group's offsets are only for lag tools, so a failure does no harm."""
