@@ -87,7 +87,7 @@ class _Plan:
     def announce(self) -> None:
         self.reading.want(part.need for part in [*self._early, *self._late] if part.need)
         if self._late == [_Part("clicks", ["visitors"], None)] and self.query.names == ("page",):
-            self._counts_viewers = self.reading.want_viewers()
+            self._counts_viewers = self.reading.want_viewers(self.query.limit or 0)
 
     def early(self) -> pl.LazyFrame:
         """A column for each metric and audience."""
@@ -176,7 +176,7 @@ class _Plan:
     def _aggregate(self, part: _Part, only: pl.DataFrame | None = None) -> pl.LazyFrame:
         by, values, size = self.query.dimensions, self._values(part.metrics), 0
         if only is not None and self._counts_viewers:
-            frame, size = self.reading.viewers(pl.col("page").is_in(only["page"].implode(), nulls_equal=True))
+            frame, size = self.reading.viewers(only["page"])
         else:
             if part.need:
                 frame, size = self.reading.get(part.need)

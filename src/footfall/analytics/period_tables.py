@@ -21,7 +21,7 @@ from footfall.store.table import DataFile, time_span
 TS, STARTED, ENDED = (pl.col(name).dt.epoch("us") for name in ("ts", "started_at", "ended_at"))
 # These numbers never leave a query, so Polars' own hash will do.
 COOKIE_HASH = pl.when(SESSION_KEY.is_not_null()).then(SESSION_KEY.hash().reinterpret(signed=True))
-_VISIT = pl.col("visitor_id") ^ COOKIE_HASH.fill_null(0) ^ STARTED
+VISIT = pl.col("visitor_id") ^ COOKIE_HASH.fill_null(0) ^ STARTED
 _DAY = 86_400_000_000
 
 
@@ -44,9 +44,9 @@ class PeriodTables:
         self.site = {} if "site" in stored.schema else {"site": believed_site(snapshot)}
         page = pl.coalesce(pl.col("page").cast(pl.String), PAGE) if "page" in stored.schema else PAGE
         self._worked_out = {"page": page} | {n: value for n, value in of_links.items() if n not in stored.schema}
-        lists = {name: pl.List(pl.String) for name in ("upstream", "failed_upstream") if name in self._worked_out}
-        texts = dict.fromkeys(self._worked_out | self.site, pl.String())
-        self.schema = pl.Schema({**snapshot.tables["sessions"].schema, **stored.schema, **texts, **lists})
+        types: dict[str, pl.DataType] = dict.fromkeys(self._worked_out | self.site, pl.String())
+        types |= {name: pl.List(pl.String) for name in ("upstream", "failed_upstream") if name in self._worked_out}
+        self.schema = pl.Schema({**snapshot.tables["sessions"].schema, **stored.schema, **types})
         self._hit_clocks, self._session_clocks = (clocks(pl.col(name), span, settings) for name in ("ts", "started_at"))
 
     def hits(self, files: Sequence[DataFile]) -> pl.LazyFrame:
@@ -73,7 +73,7 @@ class PeriodTables:
         sessions = sessions.with_columns(
             *(pl.coalesce(f"{end}_page", f"{end}_path") for end in ("entry", "exit")),
             _is_new=self.start <= STARTED,
-            _visit=_VISIT,
+            _visit=VISIT,
             **self.site,
             **self._session_clocks,
             **weights.OF_A_SESSION,

@@ -48,7 +48,7 @@ class Warehouse(Workspace):
         super().__init__(path)
         self._inbox: Inbox | None = None
         self._making_inbox = threading.Lock()
-        self._may_summarise = False
+        self._may_summarise = True  # until it has failed
 
     def snapshot(self) -> Snapshot:
         """The tables as they are now. A warehouse of an earlier format is upgraded first."""

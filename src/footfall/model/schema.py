@@ -208,14 +208,15 @@ _SUMMED = pl.Schema(
         **_text("bot_class", "bot_purpose", "bot_name", "crawler_status"),
         "status": pl.Int16(),
         **dict.fromkeys(("is_bot", "_is_new", "_has_parameters"), pl.Boolean()),
-        **dict.fromkeys(("visitor_id", "_hour", "_day", "_judged_day"), pl.Int64()),
+        **dict.fromkeys(("visitor_id", "_hour", "_day", "_judged_day", "_session"), pl.Int64()),
         **dict.fromkeys(("_count", "_clicks", "_timed", "_bounces", "_views"), pl.Int64()),
         **dict.fromkeys(("_bytes", "_total_ms", "_longest_ms", "_seconds"), pl.Float64()),
+        **dict.fromkeys(("_path_rows", "_sizes"), pl.Binary()),
     }
 )
 _BLOCKS = pl.Schema(
     {
-        **_text("table", "zones", "files"),
+        **_text("table", "zones", "files", "sessions"),
         "is_large": pl.Boolean(),
         "sources": pl.List(pl.String()),
         "days": pl.List(pl.Int64()),

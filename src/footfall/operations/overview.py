@@ -18,6 +18,7 @@ from footfall.base.errors import UsageError, suggest
 from footfall.base.settings import Settings
 from footfall.enrich import upstreams
 from footfall.model.full_format import NGINX_LINES
+from footfall.model.latency import has_durations
 from footfall.store.snapshot import Snapshot
 
 _ERRORS, _TIMES = ("server_errors", "error_rate"), ("p50_ms", "p95_ms", "p99_ms")
@@ -30,11 +31,6 @@ LOG_FORMATS = {
     "Apache": 'LogFormat "%h %l %u %t \\"%r\\" %>s %b \\"%{Referer}i\\" \\"%{User-Agent}i\\" %D" timed\n'
     "CustomLog ${APACHE_LOG_DIR}/access.log timed",
 }
-
-
-def has_durations(snapshot: Snapshot) -> bool:
-    """A timed log shows in its first file, and any other has only footers to read."""
-    return snapshot.scan("hits").select("duration_ms").drop_nulls().head(1).collect().height > 0
 
 
 def view(snapshot: Snapshot, settings: Settings, query: Query, metric: str | None, interval: str | None) -> Figures:

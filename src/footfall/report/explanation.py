@@ -118,11 +118,14 @@ def _lines(snapshot: Snapshot, hits: int) -> tuple[int, list[Figures]]:
 def _changes(counted: pl.LazyFrame, sign: int) -> list[Figures]:
     """From `count` by `kind`, `reason` and `example`: each reason's sum with its top examples, the largest first."""
     count = pl.col("count")
-    examples = counted.group_by("kind", "reason", "example").agg(count.sum().cast(pl.Int64))
-    examples, first = examples.collect(), pl.col("example").is_not_null()
+    examples = counted.group_by("kind", "reason", "example").agg(count.sum().cast(pl.Int64)).collect()
     found = []
     for (kind, reason), rows in examples.group_by("kind", "reason"):
-        best = rows.filter(first).top_k(_EXAMPLES, by=[count, "example"], reverse=[False, True]).sort(-count, "example")
+        best = (
+            rows.drop_nulls("example")
+            .top_k(_EXAMPLES, by=[count, "example"], reverse=[False, True])
+            .sort(-count, "example")
+        )
         shown = [{"text": text[:_EXAMPLE_CHARACTERS], "count": n} for text, n in best.select("example", count).rows()]
         found.append({"reason": reason, "kind": kind, "change": sign * int(rows["count"].sum()), "examples": shown})
     return sorted(found, key=lambda each: (-abs(each["change"]), each["reason"] or "", each["kind"] or ""))

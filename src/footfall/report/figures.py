@@ -1,5 +1,6 @@
 """The figures of the standard report."""
 
+import operator
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -97,7 +98,7 @@ def report(
         lambda: about(workspace),
         lambda: reading(workspace),
     ]
-    explained, defence, service, site, read = side_by_side(lambda part: part(), parts)
+    explained, defence, service, site, read = side_by_side(operator.call, parts)
     everyone["cards"] = {name: card for name, card in everyone["cards"].items() if card != people["cards"][name]}
     report = {
         **site,

@@ -10,23 +10,25 @@ import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
-from footfall.analytics.period_tables import PeriodTables
 from footfall.analytics.site_snapshot import SiteSnapshot
+from footfall.analytics.summaries import session_digests
 from footfall.analytics.summaries.catalogue import SITE, SUMMARIES, Summary, Table
-from footfall.base.settings import Settings
+from footfall.base.settings import Settings, gap_of
 from footfall.base.zones import site_zone
 from footfall.derived.periods import day_of
 from footfall.enrich import probes
-from footfall.model.schema import SUMMARY_BLOCKS, SUMMARY_ROWS, TABLES
+from footfall.model.schema import SUMMARY_BLOCKS, SUMMARY_ROWS, TABLES, WAITING
 from footfall.model.sites import Sites
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile, time_span
 
 _REVISION = 1  # raise it when a key or a weight comes to be worked out differently
 _HOUR = 3_600_000_000
+_AS_JSON = ("files", "sessions")
 _SHOWN = ""  # among a block's zones, that of its hours and days
 # How each table of later verdicts is cut in time.
 _PLACE_IN_TIME = {"posers": pl.col("day").cast(pl.Int64), "verdicts": pl.col("ts").dt.epoch() // _HOUR}
@@ -41,6 +43,7 @@ class Block:
     zones: str  # JSON, by site
     days: Sequence[int] = field(compare=False)  # the first and the last on which its rows are judged, since 1970
     judged: int  # a digest of the verdicts on its rows
+    sessions: Mapping[str, int] = field(compare=False)  # see `session_digests`
     files: Mapping[str, Sequence[str]] = field(compare=False)  # by summary
 
     @property
@@ -54,8 +57,9 @@ class Block:
 
 @functools.cache
 def definition() -> int:
+    """Digests and `_session` rest on Polars' hashes, which another release may change."""
     shapes = [(each.name, each.keys, each.weights, each.only) for each in SUMMARIES]
-    return zlib.crc32(repr((_REVISION, shapes)).encode() + probes.PATTERNS.read_bytes())
+    return zlib.crc32(repr((_REVISION, pl.__version__, shapes)).encode() + probes.PATTERNS.read_bytes())
 
 
 def zones_of(settings: Settings) -> str:
@@ -68,16 +72,21 @@ def listed(snapshot: Snapshot) -> list[Block]:
     blocks: list[Block]
     read, blocks = snapshot.cache.get(SUMMARY_BLOCKS, ((), []))
     if read != files:
-        blocks = [
-            Block(**row | {"sources": frozenset(row["sources"]), "files": json.loads(row["files"])})
-            for row in snapshot.scan(SUMMARY_BLOCKS).collect().iter_rows(named=True)
-        ]
+        blocks = list(map(_from_row, snapshot.scan(SUMMARY_BLOCKS).collect().iter_rows(named=True)))
         snapshot.cache[SUMMARY_BLOCKS] = files, blocks
     return blocks
 
 
+def _from_row(row: dict[str, Any]) -> Block:
+    row |= {"sources": frozenset(row["sources"]), **{name: json.loads(row[name]) for name in _AS_JSON}}
+    return Block(**row)
+
+
 def as_rows(blocks: Iterable[Block]) -> pl.DataFrame:
-    rows = [vars(each) | {"sources": sorted(each.sources), "files": json.dumps(each.files)} for each in blocks]
+    rows = [
+        vars(each) | {"sources": sorted(each.sources), **{name: json.dumps(vars(each)[name]) for name in _AS_JSON}}
+        for each in blocks
+    ]
     return pl.DataFrame(rows, TABLES[SUMMARY_BLOCKS].schema)
 
 
@@ -95,7 +104,7 @@ def sources_of(snapshot: Snapshot, block: Block) -> list[DataFile]:
 
 def holding(snapshot: Snapshot, settings: Settings) -> list[Block]:
     """The blocks that are as they would be made now."""
-    whole = snapshot.whole if isinstance(snapshot, SiteSnapshot) else snapshot
+    whole = _whole(snapshot)
     if not (blocks := intact(whole, listed(whole))):
         return []
     zones, current = zones_of(settings), definition()
@@ -155,29 +164,35 @@ def _digests_by_time(snapshot: Snapshot, table: str) -> dict[int, int]:
     return totals
 
 
-class Cover:
-    """The blocks that lie within a period, the largest first and none twice, and the files that they leave."""
+def with_current_visits(snapshot: Snapshot, settings: Settings, small: Iterable[Block]) -> list[Block]:
+    """Those whose rows still name the right sessions."""
+    whole, topic = _whole(snapshot), f"{__name__} sessions"
+    state = [gap_of(settings), *(whole.tables[table].files for table in ("sessions", WAITING))]
+    checked, known = whole.cache.get(topic, (None, {}))
+    known = known if checked == state else {}
+    for each in (small := list(small)):
+        if (key := (each, *each.file_names)) not in known:
+            now = session_digests.by_file(whole, settings, sources_of(whole, each), each.sessions)
+            known[key] = session_digests.total(now.values()) == session_digests.total(each.sessions.values())
+    whole.cache[topic] = state, known
+    return [each for each in small if known[each, *each.file_names]]
 
-    def __init__(self, tables: PeriodTables, table: Table, blocks: Iterable[Block]) -> None:
-        self._snapshot = tables.snapshot
-        self.files = tables.hit_files if table == "hits" else tables.session_files
-        left = {file.name: file for file in self.files}
-        own = {file.name for file in self._snapshot.tables[table].files}  # one site's hits are in only some files
-        self.blocks: dict[Block, list[DataFile]] = {}
-        for block in sorted((each for each in blocks if each.table == table), key=lambda each: -len(each.sources)):
-            if (names := block.sources & own) and names <= left.keys():
-                low, high = time_span(left[name] for name in names) or (tables.start, tables.end)
-                if not tables.is_part or (tables.start <= low and high < tables.end):
-                    self.blocks[block] = [left.pop(name) for name in sorted(names)]
-        self.rest = list(left.values())
+
+def whole_rows(snapshot: Snapshot, blocks: Iterable[Block], summary: Summary) -> tuple[pl.LazyFrame, int]:
+    """What these blocks hold of a summary, for all sites, and how many rows that is."""
+    names = {name for each in blocks for name in each.files.get(summary.name, each.files.get(summary.within or "", ()))}
+    files = [file for file in _whole(snapshot).tables[SUMMARY_ROWS].files if file.name in names]
+    rows = _whole(snapshot).scan(SUMMARY_ROWS, files)
+    return rows.with_columns(page=pl.coalesce("page", "path")), sum(file.rows for file in files)
 
 
 def stored_rows(snapshot: Snapshot, blocks: Iterable[Block], summary: Summary) -> tuple[pl.LazyFrame, int]:
-    """What these blocks hold of a summary, and how many rows that is at most."""
-    whole = snapshot.whole if isinstance(snapshot, SiteSnapshot) else snapshot
-    names = {name for each in blocks for name in each.files.get(summary.name, each.files.get(summary.within or "", ()))}
-    files = [file for file in whole.tables[SUMMARY_ROWS].files if file.name in names]
-    rows, size = whole.scan(SUMMARY_ROWS, files), sum(file.rows for file in files)
+    """As `whole_rows`, for the snapshot's own site. There may be fewer rows than it says."""
+    rows, size = whole_rows(snapshot, blocks, summary)
     if isinstance(snapshot, SiteSnapshot):
         return rows.filter(pl.col(SITE) == snapshot.site), min(size, snapshot.tables["hits"].rows)
     return rows, size
+
+
+def _whole(snapshot: Snapshot) -> Snapshot:
+    return snapshot.whole if isinstance(snapshot, SiteSnapshot) else snapshot

@@ -1,6 +1,5 @@
 """Writing one block's summaries as staged files."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,21 +7,35 @@ import polars as pl
 
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows
-from footfall.analytics.summaries import blocks, scanning, viewers
+from footfall.analytics.summaries import blocks, scanning, session_digests, viewers
+from footfall.analytics.summaries.aggregating import in_passes
 from footfall.analytics.summaries.blocks import Block
-from footfall.analytics.summaries.catalogue import BY_NAME, SITE, Summary, Table
-from footfall.analytics.summaries.reading import Reading, usable_summaries
+from footfall.analytics.summaries.catalogue import (
+    LINKS,
+    OF_404S,
+    PATHS,
+    PRESENCE,
+    SITE,
+    VIEWERS,
+    WORKED_OUT,
+    Choice,
+    Summary,
+    Table,
+    Way,
+    usable_summaries,
+)
+from footfall.analytics.summaries.grouping import Grouping
+from footfall.analytics.summaries.links import Linked, Linker
 from footfall.analytics.summaries.tally import Tally, tally
-from footfall.analytics.summaries.viewers import VIEWERS
 from footfall.base.settings import Settings
 from footfall.model.schema import SUMMARY_ROWS, WAITING
 from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged, Stager
 from footfall.store.table import DataFile
 
-_PASS_ROWS = 800_000  # of small blocks, added up at once
+PASS_ROWS = 600_000  # of small blocks, added up at once
 _ROW_GROUP = 200_000  # with its statistics, the least that a site or a page has to read
-_LEFT_TO_READERS = ("decisions", "route_changes", WAITING)
+Made = Iterator[tuple[Summary, pl.DataFrame]]
 
 
 @dataclass(frozen=True)
@@ -35,25 +48,15 @@ class Plan:
 
 
 def stage(stager: Stager, snapshot: Snapshot, settings: Settings, plan: Plan) -> tuple[Block, list[Staged]]:
-    for table, files in {plan.table: plan.sources, **dict.fromkeys(_LEFT_TO_READERS, ())}.items():
+    # Readers add DNS verdicts, and the sessions that a stream has yet to store.
+    aside = ["decisions", *([WAITING] if plan.table == "sessions" else [])]
+    for table, files in {plan.table: plan.sources, **dict.fromkeys(aside, ())}.items():
         snapshot = snapshot.with_table(table, snapshot.tables[table].only(files))
     rows, size = Rows.select(snapshot, settings, Query()), "large" if plan.is_large else "small"
-    usable = [each for each in usable_summaries(snapshot.tables["hits"].schema) if each.table == plan.table]
-    own = [each for each in usable if size in each.kept_in]
-    made = (
-        _of_parts(rows, plan, own)
-        if plan.parts
-        else _of_hits(rows, own)
-        if plan.table == "hits"
-        else _of_sessions(rows, own)
-    )
-    staged = [(summary.name, _write(stager, frame)) for summary, frame in made if frame.height]
-    files = {each.name: [] for each in [*own, VIEWERS]} if plan.table == "hits" else {}
-    for name, each in staged:
-        files.setdefault(name, []).extend(file.name for file in each.files)
-    for summary in (each for each in usable if each not in own):  # adding these up again would spare few rows
-        if shared := [name for part in plan.parts for name in part.files.get(summary.name, ())]:
-            files[summary.name] = shared
+    usable = usable_summaries(snapshot.tables["hits"].schema)
+    own = [each for each in usable if each.table == plan.table and size in each.kept_in]
+    make = _of_sessions if plan.table == "sessions" else _of_parts if plan.is_large else _of_hits
+    staged = [(summary.name, _write(stager, frame)) for summary, frame in make(rows, plan, own) if frame.height]
     days = blocks.judged_days(plan.sources, settings)
     block = Block(
         table=plan.table,
@@ -63,7 +66,8 @@ def stage(stager: Stager, snapshot: Snapshot, settings: Settings, plan: Plan) ->
         zones=blocks.zones_of(settings),
         days=days,
         judged=blocks.verdicts_on(snapshot, plan.table, plan.sources, days),
-        files=files,
+        sessions={} if plan.is_large else session_digests.by_file(snapshot, settings, plan.sources, {}),
+        files={name: [each.files[0].name for other, each in staged if other == name] for name, _ in staged},
     )
     return block, [each for _, each in staged]
 
@@ -72,46 +76,61 @@ def _columns(summary: Summary) -> list[str]:
     return [SITE, *summary.keys, *summary.weights]
 
 
-def _of_hits(rows: Rows, summaries: list[Summary]) -> Iterator[tuple[Summary, pl.DataFrame]]:
-    found = scanning.scan_hits(rows, rows.tables.hit_files, {each: _columns(each) for each in [*summaries, VIEWERS]})
+def _tallies(summaries: Sequence[Summary]) -> dict[Choice, Tally]:
+    return {Choice(each, Way.SCANNED): Tally(scanning.schema_of(_columns(each)), each.weights) for each in summaries}
+
+
+def _of_hits(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
+    files = list(plan.sources)
+    sides = {each: _columns(each) for each in (PATHS, PRESENCE)} if {PATHS, PRESENCE} <= set(summaries) else {}
+    if sides and any(set(OF_404S) <= set(each.keys) for each in summaries):
+        sides[PATHS] += OF_404S
+    wanted = _tallies([each for each in summaries if each not in sides and scanning.may_have_rows(each, rows, files)])
+    part, linker = scanning.of_piece(rows, files), Linker(sides)
+    sessions = part.candidates.select("_visit", "started_at", "ended_at", "visitor_id", "device_id", "session_cookie")
+    sessions = sessions.collect().lazy()
+    more = [*scanning.OF_A_CLICK, *(name for names in sides.values() for name in names if name != "_session")]
+    hits = part.hits.with_columns(**WORKED_OUT)
+    hits = hits.with_columns(pl.when(pl.col("status") == 404).then("linked_from")) if "linked_from" in more else hits
+    for batch in scanning.batches(hits, files, wanted, more):
+        scanning.add(batch, wanted)
+        if sides:
+            linker.add(Grouping(batch.with_columns(scanning.sessions_of(rows, batch, sessions))))
+    for choice in list(wanted):
+        yield choice.summary, wanted.pop(choice).folded()
+    yield from linker.finish() if sides else ()
+
+
+def _of_sessions(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
     for summary in summaries:
-        yield summary, found.tallies.pop(summary).folded()
-    for clicks, _ in found.viewers:
-        yield VIEWERS, viewers.of_top_pages(clicks).sort("page")
+        scanning.scan_sessions(rows.sessions, plan.sources, wanted := _tallies([summary]))
+        yield summary, wanted.popitem()[1].folded()
 
 
-def _of_sessions(rows: Rows, summaries: list[Summary]) -> Iterator[tuple[Summary, pl.DataFrame]]:
-    for summary in summaries:
-        found = scanning.scan_sessions(rows.sessions, rows.tables.session_files, {summary: _columns(summary)})
-        yield summary, found.tallies[summary].folded()
-
-
-def _of_parts(rows: Rows, plan: Plan, summaries: list[Summary]) -> Iterator[tuple[Summary, pl.DataFrame]]:
+def _of_parts(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
     snapshot = rows.tables.snapshot
     for summary in summaries:
         stored, size = blocks.stored_rows(snapshot, plan.parts, summary)
-        passes = math.ceil(size / _PASS_ROWS)
-        share = pl.col(next((key for key in summary.keys if key in ("visitor_id", "path")), summary.keys[0])).hash()
-        for number in range(passes):
-            part = stored.filter(share % passes == number).select(_columns(summary)).collect()
-            yield summary, tally(part, summary.weights)
-    is_kept, left_out = viewers.top_pages(blocks.stored_rows(snapshot, plan.parts, BY_NAME["paths"])[0])
-    reading = Reading(rows, plan.parts)
-    reading.want_viewers(_columns(VIEWERS))
-    clicks = reading.viewers(is_kept).rows
-    kept = Tally(clicks.collect_schema(), [])
-    for batch in clicks.collect_batches(chunk_size=_PASS_ROWS):
-        kept.add(batch)
-    yield VIEWERS, pl.concat([kept.folded(), left_out], how="diagonal").sort("page")
+        key = next((key for key in summary.keys if key in ("visitor_id", "path")), summary.keys[0])
+        for share in in_passes(stored.select(_columns(summary)), size, pl.col(key), PASS_ROWS):
+            yield summary, tally(share.collect(), summary.weights)
+    if all(LINKS.name in part.files for part in plan.parts):
+        is_kept, left_out = viewers.top_pages(blocks.stored_rows(snapshot, plan.parts, PATHS)[0])
+        kept = _tallies([VIEWERS]).popitem()[1]
+        for part in plan.parts:
+            kept.extend(Linked(snapshot, part, {PATHS: [is_kept]}).summed(VIEWERS, kept.columns))
+        yield VIEWERS, pl.concat([kept.folded(), left_out], how="diagonal").sort("page")
 
 
 def _write(stager: Stager, rows: pl.DataFrame) -> Staged:
-    if rows[SITE].n_unique() > 1:
-        rows = rows.sort(SITE, maintain_order=True)
+    if SITE in rows and rows[SITE].n_unique() > 1:
+        rows = rows.sort(SITE, maintain_order=True)  # links count on the order of rows that are sorted already
+    if "page" in rows and "path" in rows:  # most pages are called by their paths
+        rows = rows.with_columns(pl.when(pl.col("page").ne_missing(pl.col("path"))).then("page"))
     present = pl.DataFrame([column for column in rows if column.null_count() < rows.height] or [rows[SITE]])
     path = stager.new_path(SUMMARY_ROWS)
     try:
-        present.write_parquet(path, compression_level=2, row_group_size=_ROW_GROUP)
+        present.write_parquet(path, compression_level=1, statistics=SITE in rows, row_group_size=_ROW_GROUP)
     except pl.exceptions.ComputeError as error:  # as Polars reports a full disk
         raise OSError(str(error)) from error
     return stager.adopt(SUMMARY_ROWS, path)

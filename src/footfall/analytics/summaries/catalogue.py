@@ -3,13 +3,15 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from enum import IntEnum
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from footfall.analytics.filters import Filter
 from footfall.analytics.weights import LONGEST
 from footfall.model.clicks import IS_CLICK
+from footfall.model.schema import rule_columns
 
 Table = Literal["hits", "sessions"]
 Counted = Literal["hits", "clicks", "sessions"]
@@ -24,6 +26,7 @@ WORKED_OUT = {
 
 _CLIENT = ("country", "province", "city", "isp", "browser", "os", "device")
 _BOT = ("is_bot", "bot_class", "bot_purpose", "bot_name")
+_SOURCE = ("channel", "referrer_name", "utm_source", "utm_campaign")
 _LOAD = ("_count", "_bytes", CLICKS)
 _VISITS = ("_count", "_bounces", "_seconds", "_views")
 
@@ -58,6 +61,7 @@ class Summary:
     rows: pl.Expr | None = None  # the rows that it holds: all that pass `only`
     kept_in: tuple[Literal["small", "large"], ...] = ("small", "large")
     within: str | None = None  # a summary with more keys, which stands in for it in small blocks
+    is_of_clicks: bool = False
 
     def columns_for(self, need: Need) -> frozenset[str] | None:
         """Those that answer the need, if it has them all."""
@@ -78,13 +82,38 @@ class Summary:
         return [each for each in need.filters if str(each) != self.only or each.dimension in self.keys]
 
 
-# The smallest first.
+class Way(IntEnum):
+    """How a summary is had, the quickest first."""
+
+    STORED, LINKED, SCANNED = 1, 2, 3
+
+
+class Choice(NamedTuple):
+    summary: Summary
+    way: Way
+
+
+PATHS = Summary("paths", "hits", ("path", "page", "kind", "kind_reason", "status", "is_bot"), _LOAD)
+PRESENCE = Summary(
+    "presence",
+    "hits",
+    (*TIMES, "_judged_day", "_session", "visitor_id", "ip", "host", *_CLIENT, *_BOT),
+    _LOAD,
+    kept_in=("small",),
+)
+LINKS = Summary("links", "hits", (), ())
+LINKED_COLUMNS = {SITE, *PATHS.keys, *PRESENCE.keys, *_LOAD}
+OF_404S = ("linked_from", "not_found_cause")  # in a small block, `paths` has these too
+VIEWERS = Summary("viewers", "hits", ("page", "visitor_id", "is_bot"), (), is_of_clicks=True)
+VISITS = Summary("visits", "hits", ("visitor_id", "_session"), (), is_of_clicks=True)  # it is never stored
+
+# Those that a `Need` may get, the smallest first.
 SUMMARIES = (
     Summary("hours", "hits", (*TIMES, "kind", "kind_reason", "status", "is_bot"), _LOAD),
     Summary(
         "downloads",
         "hits",
-        ("_day", "path", "kind", "status", "visitor_id", *_CLIENT, *_BOT),
+        ("_day", "path", "kind", "status", "visitor_id", "is_bot", "bot_class"),
         _LOAD,
         "kind=download",
         pl.col("kind") == "download",
@@ -101,13 +130,13 @@ SUMMARIES = (
     Summary(
         "missing",
         "hits",
-        ("_day", "path", "page", "kind", "linked_from", "not_found_cause", "ip", *_CLIENT, *_BOT),
+        ("_day", "path", "page", "kind", *OF_404S, "ip", *_CLIENT, "is_bot"),
         ("_count",),
         "status=404",
         pl.col("status") == 404,
         kept_in=("small",),
     ),
-    Summary("paths", "hits", ("path", "page", "kind", "kind_reason", "status", "is_bot"), _LOAD),
+    PATHS,
     Summary(
         "bots",
         "hits",
@@ -120,17 +149,23 @@ SUMMARIES = (
     Summary(
         "clients", "hits", ("visitor_id", "ip", "host", *_CLIENT, *_BOT), _LOAD, kept_in=("large",), within="presence"
     ),
-    Summary("presence", "hits", (*TIMES, "visitor_id", "ip", "host", *_CLIENT, *_BOT), _LOAD, kept_in=("small",)),
+    PRESENCE,
     Summary("starts", "sessions", (*TIMES, "_is_new", "is_bot"), _VISITS, kept_in=("large",)),
     Summary("entries", "sessions", ("entry_page", "_is_new", "is_bot"), _VISITS, kept_in=("large",)),
     Summary("exits", "sessions", ("exit_page", "_is_new", "is_bot"), _VISITS, kept_in=("large",)),
+    Summary("referrals", "sessions", (*_SOURCE, "_is_new", "is_bot"), _VISITS, kept_in=("large",)),
     Summary("visitors", "sessions", ("visitor_id", *_CLIENT, *_BOT), (), kept_in=("large",)),
     Summary(
         "arrivals",
         "sessions",
-        ("visitor_id", "channel", "referrer_name", "utm_source", "utm_campaign", "_is_new", "is_bot"),
+        ("visitor_id", *_SOURCE, "_is_new", "is_bot"),
         ("_count", "_bounces"),
         kept_in=("large",),
     ),
 )
-BY_NAME = {summary.name: summary for summary in SUMMARIES}
+
+
+def usable_summaries(hits: pl.Schema) -> list[Summary]:
+    """A rule's column may have taken the name of a key, with any type."""
+    taken = set(rule_columns(hits)) - {"page"}
+    return [summary for summary in SUMMARIES if taken.isdisjoint(summary.keys)]

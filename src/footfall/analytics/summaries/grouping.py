@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from footfall.analytics.weights import LONGEST
 
-Numbers, Places = NDArray[np.uint64], NDArray[np.intp]
+Numbers = NDArray[np.uint64]
+Places = NDArray[np.intp]
 # Keys are told apart by 64 bits, as visitors are. With a seed of its own, no log can be written to make two alike.
 _SEED = secrets.randbits(63)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -24,7 +25,16 @@ class Grouping:
 
     def sums(self, keys: Sequence[str], weights: Sequence[str]) -> pl.DataFrame:
         """One row for each value of the keys."""
-        places = _representatives(self._numbers(keys))
+        return self._sums(keys, weights, _representatives(self._numbers(keys)))[0]
+
+    def sums_and_places(self, keys: Sequence[str], weights: Sequence[str]) -> tuple[pl.DataFrame, NDArray[np.int32]]:
+        """Also which of the sums each row is in."""
+        sums, is_chosen = self._sums(keys, weights, places := _representatives(self._numbers(keys)))
+        return sums, (np.cumsum(is_chosen, dtype=np.int32) - 1)[places]
+
+    def _sums(
+        self, keys: Sequence[str], weights: Sequence[str], places: Places
+    ) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
         is_chosen = places == np.arange(len(places))
         chosen = np.flatnonzero(is_chosen)
 
@@ -33,7 +43,7 @@ class Grouping:
                 return weight.to_frame().group_by(place=pl.Series(places)).max().sort("place")[LONGEST]
             return pl.Series(weight.name, np.bincount(places, weight.to_numpy())[chosen]).cast(weight.dtype)
 
-        return pl.DataFrame([*self._keys(keys, is_chosen), *(added(self.rows[name]) for name in weights)])
+        return pl.DataFrame([*self._keys(keys, is_chosen), *(added(self.rows[name]) for name in weights)]), is_chosen
 
     def distinct_counts(self, keys: Sequence[str], values: Sequence[str]) -> pl.DataFrame:
         """For each value of the keys, how many distinct values each of these columns has. NULL is no value."""
@@ -74,7 +84,7 @@ def _representatives(numbers: Numbers) -> Places:
     slots = (numbers >> np.uint64(64 - bits)).view(np.int64)
     table = np.empty(1 << bits, np.int32)
     table[slots] = np.arange(len(numbers), dtype=np.int32)
-    places = table.take(slots, mode="wrap").astype(np.intp)  # with this mode, NumPy checks no bounds
+    places: Places = table.take(slots, mode="wrap").astype(np.intp)  # with this mode, NumPy checks no bounds
     if len(lost := np.flatnonzero(numbers.take(places, mode="wrap") != numbers)):
         places[lost] = lost[_representatives(numbers[lost] * _MIXER)]
     return places

@@ -1,23 +1,30 @@
 """Several questions about the same rows, answered from stored summaries and one pass over what those leave."""
 
 import collections
-import functools
+import operator
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
 from footfall.analytics.filters import all_of
 from footfall.analytics.rows import Rows
 from footfall.analytics.summaries import blocks, scanning
-from footfall.analytics.summaries.blocks import Block, Cover
-from footfall.analytics.summaries.catalogue import CLICKS, SITE, SUMMARIES, TIMES, WORKED_OUT, Need, Summary, Table
-from footfall.analytics.summaries.viewers import IS_LEFT_OUT, VIEWERS
+from footfall.analytics.summaries.catalogue import CLICKS, SITE, VIEWERS, WORKED_OUT, Choice, Need, Summary, Way
+from footfall.analytics.summaries.sources import Sources
+from footfall.analytics.summaries.tally import Tally
+from footfall.analytics.summaries.viewers import IS_LEFT_OUT, among
+from footfall.base.parallel import side_by_side
 from footfall.enrich.crawler_identity import with_dns_verdicts
 from footfall.model.clicks import IS_CLICK
-from footfall.model.schema import SUMMARY_ROWS, TABLES, rule_columns
 from footfall.store.table import DataFile
+
+if TYPE_CHECKING:
+    from footfall.analytics.summaries.links import Linked
+
+SPARE_PAGES = 20  # a part of history ranks its pages differently
+_Viewed = tuple[pl.DataFrame | None, pl.Series | None]  # as `Linked.viewers` gives them
 
 
 class Summed(NamedTuple):
@@ -25,37 +32,20 @@ class Summed(NamedTuple):
     size: int  # about so many rows, or fewer
 
 
-class _Choice(NamedTuple):
-    summary: Summary
-    is_stored: bool  # whether blocks can stand in for their files
-
-
-def usable_summaries(hits: pl.Schema) -> list[Summary]:
-    """A rule's column may have taken the name of a key, with any type."""
-    taken = set(rule_columns(hits)) - {"page"}
-    return [summary for summary in SUMMARIES if taken.isdisjoint(summary.keys)]
-
-
 class Reading:
     """Say what is wanted first. `read` then serves it all, after which any thread may `get` it."""
 
-    def __init__(self, rows: Rows, stored: Sequence[Block] | None = None) -> None:
-        self.rows, self._tables = rows, rows.tables
-        self._filters = [each for group in rows.other_filters for each in group]
-        # These filters need the whole period at once.
-        is_plain = not rows.goal_filters and all(each.dimension != "route" for each in self._filters)
-        self._summaries = usable_summaries(self._tables.snapshot.tables["hits"].schema) if is_plain else []
-        if stored is None:
-            stored = blocks.holding(self._tables.snapshot, self._tables.settings) if is_plain else []
-        tables: tuple[Table, ...] = ("hits", "sessions")
-        self._covers = {table: Cover(self._tables, table, stored) for table in tables}
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self._tables, self._sources = rows, rows.tables, Sources(rows)
         self._options: dict[Need, dict[Summary, frozenset[str]]] = {}
         self._waiting: list[Need] = []
-        self._viewer_columns: Sequence[str] = ()
-        self._chosen: dict[Need, _Choice] = {}
-        self._fresh: dict[_Choice, pl.DataFrame] = {}  # of the files that no block stands in for
+        self._chosen: dict[Need, Choice] = {}
+        self._fresh: dict[Choice, pl.DataFrame] = {}  # what is not stored as it is
+        self._viewers: Choice | None = None
+        self._scanned_viewers: list[tuple[pl.DataFrame, list[DataFile]]] | None = None
+        self._linked_viewers: dict[blocks.Block, _Viewed] = {}
+        self._top_pages = 0
         self._mutex = threading.Lock()
-        self._viewers: list[tuple[pl.LazyFrame, list[DataFile]]] | None = None
 
     def can_answer(self, need: Need) -> bool:
         return bool(self._able(need))
@@ -64,10 +54,26 @@ class Reading:
         with self._mutex:
             self._waiting += [need for need in needs if need not in self._chosen and self.can_answer(need)]
 
-    def want_viewers(self, columns: Sequence[str] = VIEWERS.keys) -> bool:
-        """False if `viewers` cannot be asked for."""
-        self._viewer_columns = columns if self._summaries else ()
-        return bool(self._viewer_columns)
+    def want_viewers(self, pages: int) -> bool:
+        """Of so many top pages. False if `viewers` cannot be asked for."""
+        self._top_pages = max(self._top_pages, pages)
+        if self._sources.summaries:
+            self._viewers = Choice(VIEWERS, self._sources.way(VIEWERS, VIEWERS.keys))
+        return self._viewers is not None
+
+    def read(self) -> None:
+        with self._mutex:
+            columns: dict[Choice, set[str]] = collections.defaultdict(set)
+            able, self._waiting = {need: self._able(need) for need in self._waiting}, []
+            for need in sorted(able, key=lambda need: len(able[need])):
+                choice = self._chosen[need] = self._choose(able[need], columns)
+                held = set(self._fresh[choice].columns if choice in self._fresh else ())
+                if not able[need][choice.summary] <= held:
+                    columns[choice] |= able[need][choice.summary] | held
+            if self._viewers and self._scanned_viewers is None:
+                columns[self._viewers], self._scanned_viewers = set(VIEWERS.keys), []
+            if columns:
+                self._make({choice: sorted(names) for choice, names in columns.items()})
 
     def get(self, need: Need) -> Summed:
         """The rows have the need's columns. Where no summary has them, they are single hits or sessions."""
@@ -76,114 +82,111 @@ class Reading:
             return Summed(rows if need.of == "sessions" else rows.with_columns(**WORKED_OUT), self.rows.size)
         self.want([need])
         self.read()
-        return self._summed(need, choice := self._chosen[need], self._fresh[choice])
+        choice, tables = self._chosen[need], self._tables
+        columns = sorted(self._able(need)[choice.summary])
+        rows, size = self._fresh[choice].lazy().select(columns), self._fresh[choice].height
+        if choice.way is Way.STORED and (stored := self._stored(choice.summary)).size:
+            rows, size = pl.concat([stored.rows.select(columns), *([rows] if size else [])]), size + stored.size
+        if need.of == "clicks":
+            rows = rows.filter(pl.col(CLICKS) > 0).with_columns(_count=CLICKS)
+        rows = rows.with_columns(**tables.site) if SITE in columns else rows
+        if filters := choice.summary.to_apply(need):
+            rows = rows.filter(all_of(filters, self.rows.schema))
+        if need.of == "clicks" and tables.has_route_changes:
+            changes = self.rows.where(need.filters).route_changes
+            rows = pl.concat(each.select(sorted(need.columns)) for each in (rows, changes))
+        return Summed(rows, size)
 
-    def viewers(self, is_wanted: pl.Expr) -> Summed:
-        """The page views that pass a test of the page, of which any with the same visitor may stand for the others."""
+    def viewers(self, pages: pl.Series) -> Summed:
+        """The views of these pages, of which one may stand for all by the same visitor."""
         self.read()
-        columns, parts = self._viewer_columns, self._viewers or []
-        kept = pl.collect_all(rows.filter(is_wanted).select(columns) for rows, _ in parts)
-        found = [rows.lazy().remove(IS_LEFT_OUT) for rows in kept]
-        for rows, (_, files) in zip(kept, parts, strict=True):
-            if len(pages := rows.filter(IS_LEFT_OUT)["page"]):
-                is_missing = pl.col("page").is_in(pages.implode(), nulls_equal=True)
-                found.append(scanning.of_piece(self.rows, files).hits.filter(is_missing).filter(is_wanted, IS_CLICK))
-        found += [self.rows.route_changes.filter(is_wanted)] if self._tables.has_route_changes else []
-        empty = pl.LazyFrame(schema={name: TABLES[SUMMARY_ROWS].schema[name] for name in columns})
-        return Summed(pl.concat(rows.select(columns) for rows in [empty, *found]), sum(rows.height for rows in kept))
+        assert self._viewers is not None
+        sources, found = self._sources, Tally(scanning.schema_of(VIEWERS.keys), ())
+
+        def left_out_of(rows: pl.LazyFrame) -> pl.Series:
+            kept = rows.filter(among(pages)).select(VIEWERS.keys).collect()
+            found.extend(kept.remove(IS_LEFT_OUT))
+            return kept.filter(IS_LEFT_OUT)["page"]
+
+        def follow(small: Sequence[blocks.Block], some: pl.Series) -> None:
+            for rows in sources.follow_links(small, lambda hits: hits.summed(VIEWERS, VIEWERS.keys), among(some)):
+                found.extend(rows)
+
+        for clicks, files in self._scanned_viewers or ():
+            if len(missing := left_out_of(clicks.lazy())):
+                left_out_of(scanning.of_piece(self.rows, files).hits.filter(among(missing)).filter(IS_CLICK))
+        if self._viewers.way is Way.LINKED:
+            short = []
+            for block, (viewed, listed) in self._linked_viewers.items():
+                if listed is not None and not pages.is_in(listed.implode(), nulls_equal=True).all():
+                    short.append(block)
+                elif viewed is not None:
+                    left_out_of(viewed.lazy())
+            follow(short, pages)
+        elif self._viewers.way is Way.STORED:
+            follow(sources.stored["hits"].loose, pages)
+            for large, small in sources.stored["hits"].large.items():
+                if len(missing := left_out_of(blocks.stored_rows(self._tables.snapshot, [large], VIEWERS)[0])):
+                    follow(small, missing)
+        if self._tables.has_route_changes:
+            left_out_of(self.rows.route_changes)
+        return Summed(found.rows().lazy(), found.rows().height)
 
     def _able(self, need: Need) -> dict[Summary, frozenset[str]]:
         """The summaries that can answer, each with the columns that it takes."""
         if need not in self._options:
             names = {*need.columns, *(each.dimension for each in need.filters)}
-            summaries = self._summaries if self._tables.site or "site" not in names else []
+            summaries = self._sources.summaries if self._tables.site or "site" not in names else []
             self._options[need] = {each: found for each in summaries if (found := each.columns_for(need)) is not None}
         return self._options[need]
 
-    def _is_stored(self, summary: Summary, columns: Iterable[str]) -> bool:
-        held = {*summary.keys, *self._tables.site}
-        stored = self._covers[summary.table].blocks
-        zone = str(self.rows.span.start.tzinfo)
-        has_times = set(columns).isdisjoint(TIMES) or all(block.zone == zone for block in stored)
-        return bool(stored) and has_times and all(each.dimension in held for each in self._filters)
+    def _choose(self, able: Mapping[Summary, frozenset[str]], planned: Collection[Choice]) -> Choice:
+        """The smallest of those at hand, or else of those that are quickest to get."""
 
-    def read(self) -> None:
-        with self._mutex:
-            columns: dict[_Choice, set[str]] = collections.defaultdict(set)
-            able, self._waiting = {need: self._able(need) for need in self._waiting}, []
-            for need in sorted(able, key=lambda need: len(able[need])):
-                choice = self._chosen[need] = self._choose(able[need], columns)
-                held = set(self._fresh[choice].columns if choice in self._fresh else ())
-                if not able[need][choice.summary] <= held:
-                    columns[choice] |= able[need][choice.summary] | held
-            if self._viewer_columns and self._viewers is None:
-                columns[_Choice(VIEWERS, not self._filters and self._is_stored(VIEWERS, ()))] = {*self._viewer_columns}
-            if columns:
-                self._fresh |= self._scan({choice: sorted(names) for choice, names in columns.items()})
+        def cost(choice: Choice) -> tuple[int, bool]:
+            is_at_hand = choice in self._fresh and able[choice.summary] <= {*self._fresh[choice].columns}
+            return 0 if is_at_hand else choice.way, choice.way is Way.SCANNED and choice not in planned
 
-    def _choose(self, able: Mapping[Summary, frozenset[str]], planned: Collection[_Choice]) -> _Choice:
-        """The smallest of those at hand, or else of those that are stored, or else of those that are made anyway."""
+        return min((Choice(each, self._sources.way(each, columns)) for each, columns in able.items()), key=cost)
 
-        def cost(choice: _Choice) -> int:
-            if choice in self._fresh and able[choice.summary] <= {*self._fresh[choice].columns}:
-                return 0
-            return 1 if choice.is_stored else 2 if choice in planned else 3
+    def _make(self, columns: Mapping[Choice, list[str]]) -> None:
+        tallies = {
+            choice: Tally(scanning.schema_of(names), choice.summary.weights) for choice, names in columns.items()
+        }
+        of_hits = {choice: tally for choice, tally in tallies.items() if choice.summary.table == "hits"}
+        of_sessions = {choice: tally for choice, tally in tallies.items() if choice not in of_hits}
+        if of_sessions and (choice := self._sources.visits_choice()):
+            self._add_hits(of_hits | {choice: (visits := Tally(scanning.schema_of(choice.summary.keys), ()))})
+            sessions = scanning.with_these_visits(self.rows, visits.rows())
+            scanning.scan_sessions(sessions, self._tables.session_files, of_sessions)
+        else:
+            side_by_side(operator.call, [lambda: self._add_hits(of_hits), lambda: self._add_sessions(of_sessions)])
+        self._fresh |= {choice: tally.rows() for choice, tally in tallies.items()}
 
-        return min((_Choice(each, self._is_stored(each, columns)) for each, columns in able.items()), key=cost)
+    def _add_hits(self, wanted: dict[Choice, Tally]) -> None:
+        for files, here in self._sources.by_files_left(wanted).items():
+            viewed = scanning.scan_hits(self.rows, files, here)
+            self._scanned_viewers = viewed if self._viewers in here else self._scanned_viewers
+        linked = {choice.summary: tally for choice, tally in wanted.items() if choice.way is Way.LINKED}
+        small, with_viewers = self._sources.linked.small if linked else [], linked.pop(VIEWERS, None) is not None
 
-    def _scan(self, columns: dict[_Choice, list[str]]) -> dict[_Choice, pl.DataFrame]:
-        def wanted(table: Table, is_stored: bool) -> scanning.Wanted:
-            return {
-                c.summary: names for c, names in columns.items() if (c.summary.table, c.is_stored) == (table, is_stored)
-            }
+        def work(hits: "Linked") -> tuple[list[pl.DataFrame | None], _Viewed]:
+            summed = [hits.summed(summary, tally.columns) for summary, tally in linked.items()]
+            return summed, hits.viewers(2 * self._top_pages + SPARE_PAGES) if with_viewers else (None, None)
 
-        rows, fresh, visits = self.rows, {}, None
-        for is_stored in (True, False):
-            hits, sessions = self._covers["hits"], self._covers["sessions"]
-            of_hits, of_sessions = wanted("hits", is_stored), wanted("sessions", is_stored)
-            with_visits = bool(of_sessions) and self._asks_for_a_click
-            scans = [scanning.scan_hits(rows, hits.rest if is_stored else hits.files, of_hits, with_visits)]
-            if VIEWERS in of_hits:
-                self._viewers = [(clicks.lazy(), files) for clicks, files in scans[0].viewers]
-                for block, files in hits.blocks.items() if is_stored else ():
-                    self._viewers.append((blocks.stored_rows(self._tables.snapshot, [block], VIEWERS)[0], files))
-            if of_sessions:
-                files = sessions.rest if is_stored else sessions.files
-                if with_visits:
-                    visits = self._with_these_visits(scans[0].visits)
-                else:
-                    visits = rows.of_files(hits.files, files).sessions if is_stored else rows.sessions
-                scans.append(scanning.scan_sessions(visits, files, of_sessions))
-            fresh |= {_Choice(each, is_stored): tally.rows() for scan in scans for each, tally in scan.tallies.items()}
-        return fresh
+        for block, (summed, viewers) in zip(small, self._sources.follow_links(small, work), strict=True):
+            for tally, rows in zip(linked.values(), summed, strict=True):
+                tally.extend(rows)
+            self._linked_viewers |= {block: viewers} if with_viewers else {}
 
-    @functools.cached_property
-    def _asks_for_a_click(self) -> bool:
-        """Whether sessions count by their clicks, which the pass over the hits then finds on its way."""
-        is_one_group = sum(map(bool, self.rows.other_filters)) == 1
-        return is_one_group and any(self.rows.dimensions[each.dimension].of == "hit" for each in self._filters)
+    def _add_sessions(self, wanted: dict[Choice, Tally]) -> None:
+        for files, here in self._sources.by_files_left(wanted).items():
+            scanning.scan_sessions(self.rows.of_files(self._tables.hit_files, files).sessions, files, here)
 
-    def _with_these_visits(self, visits: list[pl.DataFrame]) -> pl.LazyFrame:
-        visits = [*visits, scanning.visits_of(self.rows, self.rows.route_changes)]
-        return self.rows.candidates.filter(pl.col(c.name).is_in(c.implode()) for c in pl.concat(visits))
-
-    def _summed(self, need: Need, choice: _Choice, fresh: pl.DataFrame) -> Summed:
-        summary, tables = choice.summary, self._tables
-        columns = sorted(self._able(need)[summary])
-        rows, size = fresh.lazy().select(columns), fresh.height
-        if choice.is_stored:
-            stored, most = blocks.stored_rows(tables.snapshot, self._covers[summary.table].blocks, summary)
-            stored = with_dns_verdicts(stored, tables.decisions) if "crawler_status" in summary.keys else stored
-            for group in filter(None, self.rows.other_filters):
-                stored = stored.with_columns(**tables.site).filter(all_of(group, self.rows.schema))
-            rows = pl.concat([stored.select(columns), rows]) if fresh.height else stored.select(columns)
-            size += most
-        if need.of == "clicks":
-            rows = rows.filter(pl.col(CLICKS) > 0).with_columns(_count=CLICKS)
-        rows = rows.with_columns(**tables.site) if SITE in columns else rows
-        if filters := summary.to_apply(need):
-            rows = rows.filter(all_of(filters, self.rows.schema))
-        if need.of == "clicks" and tables.has_route_changes:
-            changes = self.rows.where(need.filters).route_changes
-            rows = pl.concat(each.select(sorted(need.columns)) for each in (rows, changes))
+    def _stored(self, summary: Summary) -> Summed:
+        tables = self._tables
+        rows, size = blocks.stored_rows(tables.snapshot, self._sources.stored[summary.table].holding(summary), summary)
+        rows = with_dns_verdicts(rows, tables.decisions) if "crawler_status" in summary.keys else rows
+        for group in filter(None, self.rows.other_filters) if size else ():
+            rows = rows.with_columns(**tables.site).filter(all_of(group, self.rows.schema))
         return Summed(rows, size)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from footfall.analytics.summaries.grouping import Grouping
 
 WORTH_GROUPING = 20_000  # fewer rows are as quick to use as they are
-_FOLD_AT = 1_000_000
+FOLD_AT = 1_200_000
 
 
 def grouping(rows: pl.DataFrame) -> "Grouping":
@@ -32,15 +32,19 @@ class Tally:
         self._weights = [name for name in schema if name in weights]
         self._keys = [name for name in schema if name not in weights]
         self._parts = [schema.to_frame()]
-        self._fold_at = _FOLD_AT
+        self._fold_at = FOLD_AT
 
     def add(self, rows: "pl.DataFrame | Grouping") -> None:
         if isinstance(rows, pl.DataFrame) and rows.height >= WORTH_GROUPING:
             rows = grouping(rows)
         added = rows if isinstance(rows, pl.DataFrame) else rows.sums(self._keys, self._weights)
-        self._parts.append(added[self.columns])
+        self.extend(added)
+
+    def extend(self, rows: pl.DataFrame | None) -> None:
+        """For rows that have few keys in common."""
+        self._parts += [] if rows is None else [rows[self.columns]]
         if sum(part.height for part in self._parts) > self._fold_at:
-            self._fold_at = max(_FOLD_AT, 3 * self.folded().height)
+            self._fold_at = max(FOLD_AT, 3 * self.folded().height)
 
     def rows(self) -> pl.DataFrame:
         """A key may come more than once."""

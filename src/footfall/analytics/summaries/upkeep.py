@@ -46,11 +46,23 @@ def in_steps(writer: Writer, settings: Settings, is_live: bool, run: Callable[..
     try:
         for planner in (_small_plans, _large_plans):
             snapshot = writer.store.snapshot()
-            for plan in planner(snapshot, blocks.holding(snapshot, settings), is_live):
+            for plan in planner(snapshot, _current(snapshot, settings), is_live):
                 _store(writer, settings, plan, *run(building.stage, stager, snapshot, settings, plan))
                 yield
     except (FootfallError, OSError) as error:
         _log.warning("The summaries could not be stored, so questions will take longer. %s", error)
+
+
+def _current(snapshot: Snapshot, settings: Settings) -> list[Block]:
+    held = blocks.holding(snapshot, settings)
+    small = blocks.with_current_visits(snapshot, settings, (each for each in held if not each.is_large))
+
+    def is_whole(large: Block) -> bool:
+        """Readers take a large block of hits only in place of small ones."""
+        parts = (each.sources for each in small if each.sources <= large.sources)
+        return large.table == "sessions" or large.sources == frozenset().union(*parts)
+
+    return [*small, *(each for each in held if each.is_large and is_whole(each))]
 
 
 def _small_plans(snapshot: Snapshot, held: Sequence[Block], is_live: bool) -> list[Plan]:
@@ -109,7 +121,7 @@ def _among(some: Collection[Block], files: Sequence[DataFile]) -> list[Block]:
 def _store(writer: Writer, settings: Settings, plan: Plan, block: Block, staged: list[Staged]) -> None:
     """If another writer has changed what the block rests on, or has made it first, nothing changes."""
     with writer.transaction() as transaction:
-        others = [each for each in blocks.holding(transaction.snapshot, settings) if each not in plan.replaces]
+        others = [each for each in _current(transaction.snapshot, settings) if each not in plan.replaces]
         rivals = _among([each for each in others if each.is_large == block.is_large], plan.sources)
         for each in staged:
             transaction.add(each)
