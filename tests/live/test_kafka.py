@@ -201,7 +201,7 @@ def test_a_partition_whose_end_moved_back_is_reported_and_read_on(warehouse, kaf
 
 
 def test_a_failed_commit_is_made_up(warehouse, kafka, consume, stored, check_exact, monkeypatch):
-    def full_disk_once(loader, batches):
+    def full_disk_once(loader, batches, **options):
         monkeypatch.setattr(Loader, "commit", commit)
         kafka.send(topic, LINES[10:20])
         time.sleep(1)  # so that a later batch is ready, and must not be stored ahead of this one

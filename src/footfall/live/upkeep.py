@@ -65,7 +65,7 @@ class Upkeep(Task):
         if self._own_writer:
             self._own_writer.sweep_beside_commits()
         if urgent := [table for table in FED_TABLES if len(_mergeable(snapshot, table)) >= _URGENT_AT]:
-            return self._merge(urgent[0], gives_way=False)
+            return sum(self._merge(table, gives_way=False) for table in urgent) > 0
         has_worked = self._settle(snapshot, is_busy)
         for table in (table for table in FED_TABLES if len(_mergeable(snapshot, table)) >= _MERGE_AT):
             has_worked |= self._merge(table, gives_way=is_busy)
