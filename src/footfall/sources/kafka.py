@@ -106,6 +106,7 @@ class TopicReader:
         self._sources: dict[int, str] = {}
         self._next: dict[int, int] = {}
         self._stored: dict[int, int] = {}
+        self._most_messages = _BATCH_MESSAGES // 20  # the first batch is small, so that work on it starts at once
         self._to_end = to_end
         self._ends: dict[int, int] = {}  # where each partition last had no more to give
         self._topic_id, self._checked_at = "", -float(_CHECK_SECONDS)
@@ -151,7 +152,9 @@ class TopicReader:
             for partition, run in itertools.groupby(messages, Message.partition):
                 alike = list(run)
                 size, count = size + arrived[partition].add(alike), count + len(alike)
-            self.is_full = size >= CHUNK_BYTES or count >= _BATCH_MESSAGES
+            self.is_full = size >= CHUNK_BYTES or count >= self._most_messages
+        if count:
+            self._most_messages = _BATCH_MESSAGES
         passed = (partition for partition, end in self._ends.items() if end > self._next.get(partition, end))
         moved = {*arrived, *passed}
         return [self._piece(partition, arrived[partition]) for partition in sorted(moved)]
