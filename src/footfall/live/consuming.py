@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 
 import polars as pl
 
@@ -93,7 +94,7 @@ class Consuming(Task):
         self._unformatted = []
         if len(self._last_stage) == _STAGERS:
             wait([self._last_stage[0]])
-        self._last_stage.append(self._stagers.submit(self._loader.stage, batch))
+        self._last_stage.append(self._stagers.submit(self._loader.stage, replace(batch, is_read_once=True)))
         return self._last_stage[-1]
 
     def _flush(self) -> None:

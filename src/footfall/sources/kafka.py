@@ -29,7 +29,8 @@ _NO_ID = "A" * 22  # what brokers before 2.8 give every topic
 _DEFAULTS = {
     "session.timeout.ms": 10_000,
     "fetch.wait.max.ms": 100,
-    "fetch.queue.backoff.ms": 20,
+    "fetch.queue.backoff.ms": 10,
+    "queued.min.messages": 30_000,
     "max.partition.fetch.bytes": 4 << 20,  # with the usual 1 MiB, a backlog takes too many round trips
     "topic.metadata.refresh.interval.ms": 5_000,  # the library would notice an added partition after five minutes
 }
@@ -139,6 +140,9 @@ class TopicReader:
         Call `confirm` before storing any of it.
         """
         arrived: dict[Any, _Arrivals] = collections.defaultdict(_Arrivals)
+        if self._partitions is None:
+            self._await_partitions(seconds)
+            return []
         size = count = 0
         deadline, self.is_full = time.monotonic() + seconds, False
         while not (self.is_full or self.has_ended):
@@ -175,6 +179,11 @@ class TopicReader:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _await_partitions(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._partitions is None and time.monotonic() < deadline:
+            self._without_errors(self._consumer.consume(1, _GLANCE_SECONDS / 5))  # `resume` sets where to read
 
     def _unread(self) -> int:
         return sum(self._high_watermark(partition) - start for partition, start in self._next.items())
