@@ -215,9 +215,18 @@ class Timer:
                         actions = (arguments and self.command(arguments), call and partial(call, warehouse))
                         yield name, *(action and best(action) for action in (*actions, route and fetch(route)))
 
+    def reprocessing(self, warehouse):
+        """Each time under another rule, which changes every file."""
+        times = []
+        for area, action in enumerate([self.command("reprocess"), warehouse.reprocess]):
+            warehouse.save_rules(RULES.replace("numbered", f"area {area}"))
+            times.append(seconds(action))
+        yield "reprocess", *times, None
+
     def changing(self, warehouse, log):
         """These can be done only once."""
-        first, second = warehouse.query("hits", "ip", limit=2)["ip"]
+        ips = warehouse.query("hits", "ip")["ip"]
+        (first, second), (third, fourth) = ips.head(2), ips.slice(len(ips) // 2, 2)
         copies = [self.scratch / "first.log", self.scratch / "second.log"]
         if self.wants("ingest of copies"):
             for number, copy in enumerate(copies, 1):
@@ -225,8 +234,9 @@ class Timer:
         for name, arguments, call in (
             ("backup", "backup {scratch}/backup", partial(warehouse.backup, self.scratch / "second backup")),
             ("allow", f"blocklist --allow {first}", partial(warehouse.allow, second)),
-            ("reprocess", "reprocess", warehouse.reprocess),
-            ("erase", f"erase --ip {first}", partial(warehouse.erase, ip=second)),
+            ("reprocess, with no change", "reprocess", warehouse.reprocess),
+            ("erase", f"erase --ip {third}", partial(warehouse.erase, ip=fourth)),
+            ("erase, of the busiest", f"erase --ip {first}", partial(warehouse.erase, ip=second)),
             ("compact", "compact", None),
             ("ingest of copies", "ingest {scratch}/first.log", partial(warehouse.ingest, copies[1])),
             ("undo", "undo 1", None),
@@ -240,6 +250,7 @@ class Timer:
         of_sites = ["ingest, inferred and with sites", *QUESTIONS_OF_SITES]
         if not self.only or set(self.only) - {"stream", "ingest", *of_sites}:
             yield from self.asking(warehouse := self.opened(log), QUESTIONS)
+            yield from self.reprocessing(warehouse) if self.wants("reprocess") else ()
             yield from self.changing(warehouse, log)
         if self.wants(*of_sites):
             shutil.rmtree(self.folder, ignore_errors=True)

@@ -15,6 +15,7 @@ from footfall.derived import Update
 from footfall.derived.landmarks import landmarks
 from footfall.derived.periods import Periods
 from footfall.derived.summaries import FileSummaries
+from footfall.enrich.addresses import BAN_TARGET
 from footfall.store.table import DataFile
 
 
@@ -44,7 +45,10 @@ class Judge:
         ips = pl.concat(
             rows["ip"] for each in self._summaries.of(self.files) for rows in (each.use, each.suspects)
         ).unique()
-        return find_strikes(self._summaries.of(files), days, settings, ips), pl.col("ip").is_in(ips.implode())
+        # A stream will need the whole day again at its next commit.
+        is_theirs = BAN_TARGET.is_in(ips.implode())
+        summaries = self._summaries.of(files) if self.update.may_wait else self._summaries.of_some(files, is_theirs)
+        return find_strikes(summaries, days, settings, ips), pl.col("ip").is_in(ips.implode())
 
     def served(self, paths: pl.Series, files: Iterable[DataFile]) -> pl.DataFrame:
         return served_days(self.update.snapshot, files, paths, site_zone(self.update.settings))

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
+import polars as pl
+
 from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.derived import Summaries, Summary, fit_alike
@@ -10,6 +12,7 @@ from footfall.derived.hit_arrays import HitArrays
 from footfall.model.schema import HITS
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile
+from footfall.store.transaction import FULL_FILE_ROWS, in_groups
 
 S = TypeVar("S", bound=Summary)
 
@@ -46,10 +49,16 @@ class FileSummaries(Generic[S]):
         self.keep(files)
         return [self._known[file] for file in files]
 
+    def of_some(self, files: Sequence[DataFile], where: pl.Expr) -> list[S]:
+        """As `of`, but of files that have no summary yet, only the hits that pass are reduced."""
+        known, unread = [file for file in files if file in self._known], set(files) - self._known.keys()
+        groups = in_groups(unread, FULL_FILE_ROWS)
+        return [*self.of(known), *side_by_side(lambda group: self._read(*group, where=where), groups)]
+
     def keep(self, files: Iterable[DataFile]) -> None:
         """Hold on to those that are at hand, for a later update."""
         self._used |= {file: self._known[file] for file in files if file in self._known}
 
-    def _read(self, file: DataFile) -> S:
-        hits = self._snapshot.scan("hits", [file]).select(self._inputs).collect()
-        return self._summariser(HitArrays(hits), self._settings)
+    def _read(self, *files: DataFile, where: pl.Expr | None = None) -> S:
+        hits = self._snapshot.scan("hits", files).select(self._inputs)
+        return self._summariser(HitArrays((hits if where is None else hits.filter(where)).collect()), self._settings)

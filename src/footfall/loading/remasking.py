@@ -25,8 +25,11 @@ def masked_hits(pipeline: Pipeline, hits: pl.DataFrame) -> pl.DataFrame:
     names = [
         name for name in hits.columns if name not in _OWN_TEXT | _MASKED_LAST and not name.startswith(EXTRA_PREFIX)
     ]
-    texts = [hits[name] for name in names if hits.schema[name] in (pl.String, pl.List(pl.String))]
-    return add_campaign(pipeline.mask(hits.with_columns(each_item(text, pipeline.masker.text) for text in texts)))
+    texts = [
+        hits[name] for name in names if hits.schema[name] in (pl.String, pl.List(pl.String)) and hits[name].count()
+    ]
+    masked = pipeline.mask(hits.with_columns(each_item(text, pipeline.masker.text) for text in texts))
+    return add_campaign(masked.drop("masked_path", strict=False))
 
 
 def masked_rows(pipeline: Pipeline, rules: "Rules | None", table: str, rows: pl.DataFrame) -> pl.DataFrame:

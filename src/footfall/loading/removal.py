@@ -10,6 +10,7 @@ import polars as pl
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone
 from footfall.derived.periods import day_of
+from footfall.derived.thinning import delete_hits
 from footfall.model.schema import FED_TABLES
 from footfall.store.snapshot import Snapshot
 from footfall.store.transaction import Transaction
@@ -58,4 +59,4 @@ def delete(transaction: Transaction, settings: Settings, table: str, where: pl.E
             transaction.facts[_REMOVALS] = json.dumps(
                 versions | dict.fromkeys(sorted(days), transaction.before.version + 1)
             )
-    return transaction.delete(table, where)
+    return delete_hits(transaction, where) if table == "hits" else transaction.delete(table, where)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 import polars as pl
-import polars.selectors as cs
 
-from footfall.loading.loader import WORKERS, Loader
+from footfall.derived import STEP_ROWS, Summaries
+from footfall.loading.loader import WORKERS, Loader, StagedBatch
 from footfall.loading.remasking import mask_other_tables, masked_hits
 from footfall.model import schema
 from footfall.pipeline import Pipeline
@@ -15,6 +16,7 @@ from footfall.store.staging import Staged
 from footfall.store.store import LEDGER
 from footfall.store.table import DataFile
 from footfall.store.transaction import FULL_FILE_ROWS, Transaction, in_groups
+from footfall.workspace import derivations
 
 # What is worked out again, by the stored column that it follows from. Without that, the stored value stays.
 _FOLLOWS = {
@@ -34,32 +36,62 @@ _ALWAYS = (
 )
 
 
+@dataclass(frozen=True)
+class _Redone:
+    staged: Staged
+    filtered: pl.DataFrame  # the hits that filters now drop
+    summaries: Summaries = field(default_factory=dict)
+
+
 def reprocess(loader: Loader, progress: Callable[[int, int], None] | None) -> tuple[int, int]:
     pipeline, rules = loader.pipeline, loader.rules.current()
     keep = irreplaceable(loader.workspace.path)
     kept = dropped = 0
 
-    def redo(files: list[DataFile]) -> tuple[Staged, pl.DataFrame]:
-        """The files' hits as they are now to be, and those that filters drop."""
-        rows, filtered = enriched_again(pipeline, transaction.before.scan("hits", files).collect()), pl.DataFrame()
+    def redo(files: list[DataFile]) -> _Redone | None:
+        """None if the files' hits are to stay as they are."""
+        stored = transaction.before.scan("hits", files).collect()
+        rows, filtered = enriched_again(pipeline, stored), pl.DataFrame()
         if rules is None:
             rows = rows.drop({"critical", "rules_version", *schema.rule_columns(rows.schema)} - keep)
         else:
             applied = rules.reapply(rows, pipeline.masker, keep)
             rows, filtered = applied.rows, applied.dropped
-        return loader.writer.stage("hits", masked_hits(pipeline, rows), hits.schema), filtered
+        if _is_alike(rows := masked_hits(pipeline, rows), stored):
+            return None
+        staged = loader.writer.stage("hits", rows, hits.schema)
+        # Summaries wait in memory for the commit, so later files are read again instead.
+        if staged.files and files[0] in earliest:
+            return _Redone(staged, filtered, derivations.summarise(staged.files[0], rows, pipeline.settings))
+        return _Redone(staged, filtered)
 
-    with loader.transaction() as transaction, ThreadPoolExecutor(WORKERS) as pool:
+    batches: list[StagedBatch] = []
+    with loader.transaction(batches) as transaction, ThreadPoolExecutor(WORKERS) as pool:
         hits = transaction.snapshot.tables["hits"]
-        transaction.remove("hits", hits.files)
-        for staged, filtered in pool.map(redo, in_groups(hits.files, FULL_FILE_ROWS // 2)):
-            transaction.add(staged)
-            kept += sum(file.rows for file in staged.files)
-            dropped += _count_as_filtered(transaction, filtered)
+        groups = list(in_groups(hits.files, FULL_FILE_ROWS // 2))
+        earliest = set(next(in_groups(hits.files, STEP_ROWS), []))
+        for files, redone in zip(groups, pool.map(redo, groups), strict=True):
+            if redone:
+                transaction.remove("hits", files)
+                transaction.add(redone.staged)
+                batches.append(StagedBatch([], [], pl.DataFrame(), redone.summaries))
+                dropped += _count_as_filtered(transaction, redone.filtered)
+            kept += sum(file.rows for file in (redone.staged.files if redone else files))
             if progress:
                 progress(kept + dropped, hits.rows)
         mask_other_tables(transaction, pipeline, rules)
     return kept, dropped
+
+
+def _is_alike(rows: pl.DataFrame, stored: pl.DataFrame) -> bool:
+    """A column that the rows lack would be stored as NULL."""
+    if rows.height != stored.height or not set(rows.columns) <= set(stored.columns):
+        return False
+    # What a rule or a setting changes is mostly in the last columns.
+    return all(
+        rows[old.name].cast(old.dtype).equals(old) if old.name in rows else not old.count()
+        for old in reversed(stored.get_columns())
+    )
 
 
 def follow_site_settings(loader: Loader) -> int:
@@ -68,7 +100,7 @@ def follow_site_settings(loader: Loader) -> int:
 
     def redo(files: pl.LazyFrame) -> pl.LazyFrame:
         stored = files.collect()
-        return stored.with_columns(enriched_again(loader.pipeline, stored).select(names)).lazy()
+        return stored.with_columns(enriched_again(loader.pipeline, stored).select(names)).cast(stored.schema).lazy()
 
     with loader.transaction() as transaction:
         hits = transaction.snapshot.tables["hits"]
@@ -77,19 +109,28 @@ def follow_site_settings(loader: Loader) -> int:
 
 
 def enriched_again(pipeline: Pipeline, stored: pl.DataFrame) -> pl.DataFrame:
-    """Stored hits, with today's places, clients, kinds and visitors. `masked_hits` makes them fit to store."""
-    fresh = pipeline.enriched(stored.with_columns(peer=pl.coalesce("peer", "ip"))).cast({cs.categorical(): pl.String})
+    """Stored hits, with today's places, clients, kinds and visitors. Text may now be Categorical.
+
+    `masked_hits` makes them fit to store.
+    """
+    fresh = pipeline.enriched(stored.with_columns(peer=pl.coalesce("peer", "ip")))
     is_known = {name: stored[name].is_not_null() for name in _FOLLOWS}
     is_known["ip"] = (is_known["ip"] | fresh["ip"].is_not_null()) & pipeline.masker.keeps_addresses
     columns = [
-        fresh[name].zip_with(is_known[basis], stored[name]) for basis, names in _FOLLOWS.items() for name in names
+        _where(is_known[basis], fresh[name], stored[name]) for basis, names in _FOLLOWS.items() for name in names
     ]
     # A visitor follows from masked text, so new masks can make another, whom later imports must find again.
-    differs = {name: fresh[name].ne_missing(stored[name]) for name in ("ip", "user_agent", "device_id")}
+    differs = {name: fresh[name].cast(pl.String).ne_missing(stored[name]) for name in ("ip", "user_agent", "device_id")}
     has_moved = differs["device_id"] | (is_known["ip"] & (differs["ip"] | differs["user_agent"]))
-    return stored.with_columns(
-        *columns, *fresh.select(_ALWAYS), fresh["visitor_id"].zip_with(has_moved, stored["visitor_id"])
-    )
+    columns += [fresh["visitor_id"].zip_with(has_moved, stored["visitor_id"]), *fresh.select(_ALWAYS)]
+    return stored.with_columns(*columns, *fresh.select("referrer", "masked_path"))
+
+
+def _where(is_known: pl.Series, fresh: pl.Series, stored: pl.Series) -> pl.Series:
+    """Mostly all of a column is fresh. It then stays a Categorical, which needs no masking and is quicker to write."""
+    if fresh.filter(~is_known).cast(stored.dtype).equals(stored.filter(~is_known)):
+        return fresh
+    return fresh.cast(stored.dtype).zip_with(is_known, stored)
 
 
 def _count_as_filtered(transaction: Transaction, dropped: pl.DataFrame) -> int:

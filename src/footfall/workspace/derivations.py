@@ -24,6 +24,7 @@ from footfall.derived import (
     landmarks,
 )
 from footfall.derived.hit_arrays import HitArrays
+from footfall.derived.thinning import exact_change
 from footfall.enrich.pages import NAMED_BY, naming
 from footfall.store.staging import Staged
 from footfall.store.table import DataFile
@@ -36,11 +37,17 @@ MODULES: tuple[Derivation, ...] = (defence, audience, sessions)
 
 def summarise(file: DataFile, hits: pl.DataFrame, settings: Settings) -> Summaries:
     """Every module's summary of the hits that were just staged as this file."""
-    arrays, summarisers = HitArrays(hits), [getattr(module, "summarise", None) for module in MODULES]
-    times = landmarks.summarise(arrays, settings)
-    if file.rows >= SMALL_FILE_ROWS:  # should the zone turn out to have summer time, this spares reading them again
+    return _summaries(MODULES, file, HitArrays(hits), settings, may_change_zone=file.rows >= SMALL_FILE_ROWS)
+
+
+def _summaries(
+    modules: Sequence[Derivation], file: DataFile, hits: HitArrays, settings: Settings, may_change_zone: bool = False
+) -> Summaries:
+    times = landmarks.summarise(hits, settings)
+    if may_change_zone:  # should the zone turn out to have summer time, this spares reading them again
         settings = with_zone_of(times.lazy(), settings)
-    found = {summariser: summariser(arrays, settings) for summariser in summarisers if summariser}
+    summarisers = (getattr(module, "summarise", None) for module in modules)
+    found = {summariser: summariser(hits, settings) for summariser in summarisers if summariser}
     return {(made_by, file): (settings, summary) for made_by, summary in (found | {landmarks.summarise: times}).items()}
 
 
@@ -52,16 +59,27 @@ def refresh(
     may_wait: bool = False,
 ) -> None:
     """Call once, after the transaction's last change to the inputs. A `runner` does the updates elsewhere."""
+    settings = follow_log_zone(transaction, settings, ready or {})
+    with exact_change(transaction) as (new, gone):
+        _refresh(transaction, settings, {"hits": new}, {"hits": gone}, ready or {}, runner, may_wait)
+    summaries.drop_outdated(transaction)
 
+
+def _refresh(
+    transaction: Transaction,
+    settings: Settings,
+    new: dict[str, list[DataFile]],
+    gone: dict[str, list[DataFile]],
+    ready: Summaries,
+    runner: Runner | None,
+    may_wait: bool,
+) -> None:
     def run(modules: list[Derivation], new: dict[str, list[DataFile]], gone: dict[str, list[DataFile]]) -> None:
         if modules and (is_settling or any([*new.values(), *gone.values()])):
-            update = Update(transaction, settings, transaction.snapshot, new, gone, ready or {}, may_wait, more_follow)
+            update = Update(transaction, settings, transaction.snapshot, new, gone, ready, may_wait, more_follow)
             (runner or _in_steps)(modules, replace(update, must_wait=must_wait))
 
-    settings = follow_log_zone(transaction, settings, ready or {})
     is_settling = not may_wait and bool(transaction.facts.pop(UNSETTLED, None))
-    new = {table: transaction.added(table) for table in INPUTS}
-    gone = {table: transaction.removed(table) for table in INPUTS}
     # An import commits about a step at a time, and settles when it ends.
     more_follow = bool(ready) and sum(file.rows for file in new["hits"]) > 0.9 * STEP_ROWS
     if may_wait and any([*new.values(), *gone.values()]):
@@ -88,7 +106,6 @@ def refresh(
             transaction.recreate(table, transaction.stager.declared[table].schema)
         everything = {table: list(transaction.snapshot.tables[table].files) for table in INPUTS}
         run(stale, everything, {table: [] for table in INPUTS})
-    summaries.drop_outdated(transaction)
 
 
 def _in_steps(modules: Sequence[Derivation], whole: Update) -> None:
@@ -103,8 +120,19 @@ def _in_steps(modules: Sequence[Derivation], whole: Update) -> None:
             contents = snapshot.tables[table]
             snapshot = snapshot.with_table(table, contents.only(file for file in contents.files if file not in unseen))
         update = replace(whole, snapshot=snapshot, new=new, gone=gone, more_follow=whole.more_follow or bool(unseen))
-        _update_each(modules, update)
+        _update_each(modules, replace(update, ready=update.ready | _read_once(modules, update)))
         gone = {table: [] for table in INPUTS}
+
+
+def _read_once(modules: Sequence[Derivation], update: Update) -> Summaries:
+    """The summaries of the larger new files that have none, from one reading for all modules."""
+
+    def read(file: DataFile) -> Summaries:
+        return _summaries(modules, file, HitArrays(update.snapshot.scan("hits", [file]).collect()), update.settings)
+
+    unread = (file for file in update.new["hits"] if (landmarks.summarise, file) not in update.ready)
+    found = side_by_side(read, (file for file in unread if file.rows >= SMALL_FILE_ROWS))
+    return {key: summary for each in found for key, summary in each.items()}
 
 
 def _update_each(modules: Sequence[Derivation], update: Update) -> None:
