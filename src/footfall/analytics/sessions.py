@@ -39,7 +39,8 @@ def update(update: Update) -> None:
     if len(routed):
         fresh.append(summarise(HitArrays(routed), settings))
     rows = sum(fragments.height for fragments in fresh)
-    is_many = transaction.snapshot.tables[WAITING].rows + rows > FULL_FILE_ROWS
+    # Storing many fragments, and reading them again, costs more than joining them now.
+    is_many = transaction.snapshot.tables[WAITING].rows + 4 * rows > FULL_FILE_ROWS
     if (doubted := _doubted(update, unrouted)).height:
         mend(update, doubted, *fresh)
     elif not update.can_put_off(_JOINED) or (is_many and not update.must_wait):

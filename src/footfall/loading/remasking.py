@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from footfall.base.frames import per_category
 from footfall.loading.erasure import underived_tables
 from footfall.model.schema import EXTRA_PREFIX
 from footfall.pipeline import Pipeline, add_campaign
@@ -28,8 +29,9 @@ def masked_hits(pipeline: Pipeline, hits: pl.DataFrame) -> pl.DataFrame:
     texts = [
         hits[name] for name in names if hits.schema[name] in (pl.String, pl.List(pl.String)) and hits[name].count()
     ]
-    masked = pipeline.mask(hits.with_columns(each_item(text, pipeline.masker.text) for text in texts))
-    return add_campaign(masked.drop("masked_path", strict=False))
+    hits = hits.with_columns(each_item(text, pipeline.masker.text) for text in texts)
+    masked = pipeline.mask(hits.with_columns(masked_path=per_category(hits["path"], pipeline.masker.text)))
+    return add_campaign(masked.drop("masked_path"))
 
 
 def masked_rows(pipeline: Pipeline, rules: "Rules | None", table: str, rows: pl.DataFrame) -> pl.DataFrame:

@@ -123,7 +123,7 @@ def enriched_again(pipeline: Pipeline, stored: pl.DataFrame) -> pl.DataFrame:
     differs = {name: fresh[name].cast(pl.String).ne_missing(stored[name]) for name in ("ip", "user_agent", "device_id")}
     has_moved = differs["device_id"] | (is_known["ip"] & (differs["ip"] | differs["user_agent"]))
     columns += [fresh["visitor_id"].zip_with(has_moved, stored["visitor_id"]), *fresh.select(_ALWAYS)]
-    return stored.with_columns(*columns, *fresh.select("referrer", "masked_path"))
+    return stored.with_columns(*columns, fresh["referrer"])
 
 
 def _where(is_known: pl.Series, fresh: pl.Series, stored: pl.Series) -> pl.Series:
