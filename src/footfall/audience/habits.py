@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from footfall.audience.steps import SECOND, Role, Sign
-from footfall.audience.trails import Trails
-from footfall.derived.arrays import Flags, Numbers, changes, is_among, preceding
+from footfall.audience.trails import MOMENT, Trails
+from footfall.derived.arrays import Flags, Numbers, changes, is_among
 
 _ENOUGH_VISITORS = 5
 
@@ -92,30 +92,34 @@ class Usual:
 
 
 class Paces:
-    """How the wanted trails went from page to page. For the others, counts are 0 and times NaN."""
+    """How the wanted trails went from page to page. For the others, counts are 0 and flags false."""
 
-    def __init__(self, trails: Trails, wanted: Flags) -> None:
-        self.clicks, self.paths, self.referrers = np.zeros((3, len(wanted)), np.int64)
-        self.length, self.short_gap, self.long_gap = np.full((3, len(wanted)), np.nan)
+    def __init__(self, trails: Trails, wanted: Flags, least_steady: int) -> None:
+        """Only a trail with `least_steady` clicks can count as steady."""
+        self._trails, count = trails, len(wanted)
         # What came with a page is no click.
         is_click = trails.is_view & trails.in_day & (~trails.is_soon | trails.is_named)
-        if not len(rows := np.flatnonzero(is_click & trails.for_steps(wanted))):
-            return
-        trail, times = trails.trail.take(rows), trails.t.take(rows)
-        self.clicks = np.bincount(trail, minlength=len(wanted))
-        self.paths, self.referrers = (_distinct(trails, keys, rows) for keys in (trails.url, trails.from_url))
-        gaps = pl.DataFrame({"trail": trail, "gap": times - preceding(times)}).filter(~changes(trail))
-        gap = pl.col("gap")
-        found = gaps.group_by("trail").agg(
-            length=gap.sum(), short_gap=gap.quantile(0.1, "linear"), long_gap=gap.quantile(0.9, "linear")
-        )
-        places = found["trail"].to_numpy()
-        self.length[places], self.short_gap[places], self.long_gap[places] = found.drop("trail")
+        self._rows = np.flatnonzero(is_click & trails.for_steps(wanted))
+        trail, times = trails.trail.take(self._rows), trails.t.take(self._rows)
+        self.clicks = np.bincount(trail, minlength=count)
+        later = np.flatnonzero(~changes(trail))
+        trail, gaps = trail.take(later), times.take(later) - times.take(later - 1)
+        self.length = np.bincount(trail, gaps, count)
+        # Quantiles are costly, and most trails have too many long gaps to be fast.
+        may_be_fast = 2 * np.bincount(trail.compress(gaps <= MOMENT), minlength=count) >= self.clicks - 1
+        short_gap, long_gap = np.full((2, count), np.nan)
+        if (is_timed := (may_be_fast | (self.clicks >= least_steady)).take(trail)).any():
+            timed = pl.DataFrame({"trail": trail, "gap": gaps}).filter(is_timed).group_by("trail")
+            found = timed.agg(pl.quantile("gap", share, "linear").alias(str(share)) for share in (0.1, 0.9))
+            short_gap[found["trail"]], long_gap[found["trail"]] = found.drop("trail")
+        self.is_fast = long_gap <= MOMENT
+        self.is_steady = (long_gap <= 1.2 * short_gap) & (self.clicks >= least_steady)
 
-
-def _distinct(trails: Trails, keys: Numbers, rows: Numbers) -> Numbers:
-    pairs = np.sort(trails.in_trail(keys, rows))
-    return np.bincount(pairs.compress(changes(pairs)) >> 32, minlength=len(trails.firsts))
+    def distinct(self, keys: Numbers, wanted: Flags) -> Numbers:
+        """How many different keys the clicks of these trails have."""
+        rows = self._rows.compress(wanted.take(self._trails.trail.take(self._rows)))
+        pairs = np.sort(self._trails.in_trail(keys, rows))
+        return np.bincount(pairs.compress(changes(pairs)) >> 32, minlength=len(wanted))
 
 
 def _time_until(trails: Trails, chosen: Flags) -> Numbers:

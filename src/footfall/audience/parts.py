@@ -27,6 +27,10 @@ def overruled(trails: Trails, is_poser: Flags) -> dict[Reason, Flags]:
     # Most views are named by what follows them, and come long after the page before.
     is_doubted = by_people & ~is_certain & (~is_named | is_soon | has_pieces | is_fragment)
 
+    posted = {Reason.POSER_POST: trails.is_view & is_poser & is_post & ~is_certain}
+    if not is_doubted.any():
+        return posted
+
     routes = _Routes(trails, around, np.flatnonzero(by_people))
     is_unnamed = ~is_named & routes.is_unnamed
     # A form's answer or a fetched fragment is a page only if something says that it was shown.
@@ -40,8 +44,7 @@ def overruled(trails: Trails, is_poser: Flags) -> dict[Reason, Flags]:
         Reason.POLLED: is_unnamed & _is_repeated(trails, around, np.flatnonzero(is_doubted & ~is_html)),
         Reason.UNUSED_PREFETCH: _is_unused_prefetch(trails, around, by_people, is_doubted),
     }
-    posted = trails.is_view & is_poser & is_post & ~is_certain
-    return {reason: test & is_doubted for reason, test in tests.items()} | {Reason.POSER_POST: posted}
+    return {reason: test & is_doubted for reason, test in tests.items()} | posted
 
 
 class _Neighbours:
@@ -93,6 +96,9 @@ def _has_pieces(trails: Trails) -> Flags:
 
 def _is_repeated(trails: Trails, around: _Neighbours, rows: Numbers) -> Flags:
     """One page asked for the path again and again, and the visitor mostly stayed on it."""
+    staying = rows.compress(around.stays.take(rows))
+    may_repeat = np.bincount(trails.trail.take(staying), minlength=len(trails.firsts)) >= _MOSTLY * _POLLS
+    rows = rows.compress(may_repeat.take(trails.trail.take(rows)))
     calls = Groups(trails.trail << 32 | trails.path, trails.from_url, rows=rows)
     return calls.spread((calls.sizes >= _POLLS) & (calls.share(around.stays) >= _MOSTLY))
 

@@ -41,7 +41,9 @@ class _Tests:
         self.follows_links = own.internal > 0
         # No test below asks for the pace of any other trail.
         is_timed = (own.assets == 0) & (own.pages > 2) & (self.lacks_assets | (own.pages >= _MANY))
-        self.pace = Paces(trails, is_timed & (self.usual.serves_assets | ~self.follows_links))
+        self.pace = pace = Paces(trails, is_timed & (self.usual.serves_assets | ~self.follows_links), _VERY_MANY)
+        self.paths = pace.distinct(trails.url, self.lacks_assets | pace.is_fast | pace.is_steady)
+        self.referrers = pace.distinct(trails.from_url, self.lacks_assets)
 
     def guesses_passwords(self) -> Flags:
         """Someone who logs in with a warm cache has fetched the form, and goes on to other pages."""
@@ -76,16 +78,15 @@ class _Tests:
     def has_machine_pace(self) -> Flags:
         """Faster than anyone reads, or steadier than anyone clicks. Polling one path is what a page's script does."""
         pace = self.pace
-        is_fast, is_steady = pace.long_gap <= MOMENT, pace.long_gap <= 1.2 * pace.short_gap
         # A browser that restores its tabs is fast too, but is done at once.
         is_long = (pace.clicks >= np.where(self.lacks_assets, _FEW, _MANY)) & (pace.length > MOMENT)
-        keeps_on = ((is_fast | is_steady) & (pace.clicks >= _VERY_MANY)) | (is_fast & is_long)
-        return keeps_on & (2 * pace.paths >= pace.clicks) & (self.usual.serves_assets | ~self.follows_links)
+        keeps_on = pace.is_steady | (pace.is_fast & (is_long | (pace.clicks >= _VERY_MANY)))
+        return keeps_on & (2 * self.paths >= pace.clicks) & (self.usual.serves_assets | ~self.follows_links)
 
     def is_unlike_browsing(self) -> Flags:
-        own, usual, pace = self.own, self.usual, self.pace
+        own, usual = self.own, self.usual
         return (
-            (usual.swarm & ~own.is_plausible & (pace.referrers < 3))
+            (usual.swarm & ~own.is_plausible & (self.referrers < 3))
             | (usual.sends_referrers & (own.pages >= _MANY) & ~self.follows_links)
-            | (usual.sends_referrers & (pace.paths >= _MANY) & (pace.referrers == 1))
+            | (usual.sends_referrers & (self.paths >= _MANY) & (self.referrers == 1))
         )

@@ -1,5 +1,7 @@
 """Addresses that are never listed, and those that can never be exported."""
 
+import itertools
+
 import polars as pl
 
 from footfall.base.settings import Settings
@@ -15,7 +17,7 @@ _UNROUTABLE = ("0.0.0.0/8", "224.0.0.0/3", "::/128", "ff00::/8")
 def exempt_ranges(settings: Settings) -> tuple[str, ...]:
     """A CDN's edges are among them whether or not it is trusted."""
     ranges = known_ranges(settings)
-    published = (cidr for each in ranges.values() for cidr in each.ranges)
+    published = itertools.chain.from_iterable(each.ranges for each in ranges.values())
     proxies = named_ranges(settings.site.trusted_proxies, ranges)
     return (*_UNROUTABLE, *PRIVATE, *published, *proxies, *defence_settings(settings).allow)
 

@@ -73,7 +73,8 @@ def run_lengths(starts: Numbers, rows: int) -> Numbers:
 
 
 def run_numbers(opens: Flags) -> Numbers:
-    return np.cumsum(opens) - 1
+    starts = np.flatnonzero(opens)
+    return np.repeat(np.arange(len(starts)), run_lengths(starts, len(opens)))
 
 
 def order_by(owners: Numbers, *keys: Numbers) -> tuple[Numbers, Flags]:
