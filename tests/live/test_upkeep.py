@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import sys
 import threading
 
 import app_traffic
@@ -136,16 +137,19 @@ def test_whatever_overtakes_the_work_the_answers_are_those_of_one_import(tmp_pat
     assert found == answers(whole)
 
 
-def test_work_that_dies_is_made_up_by_the_next_writer(tmp_path, busy, monkeypatch):
+@pytest.mark.parametrize("who_dies", ["the background", "the stream"])
+def test_work_that_dies_is_made_up_by_the_next_writer(tmp_path, busy, monkeypatch, who_dies):
     requests = mixed_visits(random.Random(1))
     warehouse = load(tmp_path / "w", settings=SETTINGS)
     monkeypatch.setattr("footfall.derived.SETTLE_SECONDS", 1000)
     monkeypatch.setattr("footfall.audience.derivation._LARGE_DAY_HITS", 1)
     for part in (requests[::2], requests[1::2]):
         warehouse.receive("".join(each.line() for each in part).encode())
-    run = Background.run
-    monkeypatch.setattr(Background, "run", lambda background, *_: run(background, os._exit, 1))
-    with contextlib.closing(upkeep.Upkeep(warehouse)) as task, pytest.raises(FootfallError, match="has ended"):
+    run, error = Background.run, FootfallError if who_dies == "the background" else SystemExit
+    monkeypatch.setattr(
+        Background, "run", lambda own, *_: run(own, os._exit, 1) if error is FootfallError else sys.exit()
+    )
+    with contextlib.closing(upkeep.Upkeep(warehouse)) as task, pytest.raises(error):
         task.step()
     expected = answers(load(tmp_path / "whole", requests, settings=SETTINGS))
     assert answers(warehouse) != expected

@@ -28,6 +28,7 @@ _MERGE_AT = 16
 _URGENT_AT = 200  # files to merge, at which merging no longer gives way to new rows
 _JOIN_AT = 200_000
 _SUMMARY_SECONDS = 60
+_REST_SECONDS = 60  # after a failure, so that claims which come to nothing cannot put the work off for ever
 # From these on, put-off work would hold a commit up for too long.
 _BUSY_DAY_ROWS, _BUSY_WAITING_ROWS = 250_000, 50_000
 _DAY = 86_400_000_000
@@ -50,7 +51,7 @@ class Upkeep(Task):
         self._open = contextlib.ExitStack()
         self._background = self._open.enter_context(contextlib.closing(Background()))
         self._own_writer: Writer | None = None
-        self._settled_at = self._summarised_at = -math.inf
+        self._settled_at = self._summarised_at = self._failed_at = -math.inf
         self._blocks: Iterator[None] = iter(())
 
     @property
@@ -77,26 +78,33 @@ class Upkeep(Task):
         self._open.close()
 
     def _settle(self, snapshot: Snapshot, is_busy: bool) -> bool:
-        is_due = time.monotonic() - self._settled_at > derived.SETTLE_SECONDS
-        if not (is_due or snapshot.tables[WAITING].rows > _JOIN_AT):
+        now = time.monotonic()
+        is_due = now - self._settled_at > derived.SETTLE_SECONDS or snapshot.tables[WAITING].rows > _JOIN_AT
+        if not is_due or now - self._failed_at < _REST_SECONDS:
             return False
         if not (is_busy and aside.is_owing(snapshot)):
-            if aside.CLAIM in snapshot.facts:
-                with self._writer.transaction() as transaction:
-                    aside.release(transaction)
+            self._release()
             return False
-        self._settled_at = time.monotonic()
+        self._settled_at = now
         with self._writer.transaction() as transaction:
             aside.claim(transaction)
         began = self._workspace.snapshot()
         try:
             result = self._background.run(_settled, self._stager(), began, self._workspace.settings)
-        except OSError:
-            if self._workspace.snapshot().facts.get(aside.CLAIM) == began.facts.get(aside.CLAIM):
-                raise
-            return False  # whatever overtook it has deleted its files
+        except Exception:
+            if self._workspace.snapshot().facts.get(aside.CLAIM) != began.facts.get(aside.CLAIM):
+                return False  # whatever overtook it may have deleted its files
+            self._failed_at = time.monotonic()
+            self._release()
+            raise
         with self._writer.transaction() as transaction:
             return result is not None and aside.take_in(transaction, began, result)
+
+    def _release(self) -> None:
+        """Leave put-off work to the stream's commits."""
+        if aside.CLAIM in self._workspace.snapshot().facts:
+            with self._writer.transaction() as transaction:
+                aside.release(transaction)
 
     def _merge(self, table: str, gives_way: bool) -> bool:
         snapshot = self._workspace.snapshot()
