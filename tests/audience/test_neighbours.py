@@ -1,7 +1,9 @@
 """What the requests around a hit say of it."""
 
+import collections
 import random
 
+import polars as pl
 import pytest
 from visits import CASES, HOME, Request, by, load, mixed_visits, page, seen
 
@@ -87,6 +89,30 @@ def test_neither_batches_nor_order_nor_undo_change_a_verdict(tmp_path, seed):
     warehouse = load(tmp_path / "parts", requests[0::3], extra, requests[1::3], requests[2::3], settings=settings)
     warehouse.undo(2)
     assert everything(warehouse) == whole
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_an_erasure_leaves_what_a_log_without_that_address_gives(tmp_path, seed):
+    requests = sorted(mixed_visits(random.Random(seed)), key=lambda each: each.second)
+    settings = '[site]\nhosts = ["shop.example"]'
+    warehouse = load(tmp_path / "erased", requests, settings=settings)
+    erased = [ip for ip, _ in collections.Counter(each.ip for each in requests).most_common(2)]
+    for ip in erased:
+        warehouse.erase(ip=ip)
+    others = [each for each in requests if each.ip not in erased]
+    assert everything(warehouse) == everything(load(tmp_path / "others", others, settings=settings))
+    warehouse.compact(now=True)
+    stored = pl.concat(pl.read_parquet(file, columns=["ip"]) for file in warehouse.path.glob("tables/hits/*.parquet"))
+    assert stored.height == len(others)
+
+
+def test_a_visitors_last_page_does_not_depend_on_other_visitors(tmp_path):
+    # Each ends with two pages in one second. Half begin at one of those, and half at the other.
+    ending = [Request(30, "/a.js", "/a"), Request(30, "/b.js", "/b"), Request(20, "/c.js", "/c")]
+    visits = [by(n, [*page(0, "/start"), *ending]) for n in range(1, 21)]
+    visits += [by(n, [*page(0, "/" + "ab"[n % 2]), Request(20, "/c.js", "/c")]) for n in range(21, 61)]
+    warehouse = load(tmp_path / "w", [each for visit in visits for each in visit])
+    assert warehouse.sql("SELECT DISTINCT exit_path FROM sessions WHERE entry_path = '/start'").height == 1
 
 
 def test_a_large_day_in_a_stream_settles_later(tmp_path, monkeypatch):

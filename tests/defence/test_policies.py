@@ -110,6 +110,17 @@ def test_a_changed_policy_applies_at_once_and_a_dry_run_changes_nothing(tmp_path
     assert warehouse.blocklist(model.at(3))["ip"].to_list() == [IPS[0]]
 
 
+@pytest.mark.parametrize("change", ["", "[defence.scanner]\nminutes = 5\n", f'[defence]\nallow = ["{IPS[2]}"]\n'])
+def test_a_dry_run_foretells_the_blocklist(tmp_path, change):
+    warehouse = make_warehouse(tmp_path, model.scan(IPS[2]) + [Hit(n, IPS[0]) for n in range(5)])
+    tried = change + "[defence.policies.busy]\nthreshold = 50\nrequests = { above = 3, weight = 10 }\n"
+    foretold = warehouse.dry_run(tried)
+    assert ("scanner" in foretold["policy"]) == ("allow" not in change)
+    with (tmp_path / "footfall.toml").open("a") as file:
+        file.write(tried)
+    assert warehouse.blocklist(everything=True).equals(foretold)
+
+
 def test_a_dry_run_keeps_the_saved_allow_list(tmp_path):
     hits = model.scan(IPS[0]) + model.scan(IPS[2])
     warehouse = make_warehouse(tmp_path, hits, settings=f'[defence]\nallow = ["{IPS[0]}"]')

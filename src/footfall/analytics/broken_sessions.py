@@ -26,7 +26,7 @@ class BrokenSessions:
         low, high = times.dt.epoch().sort().gather([0, -1])
         files = [file for file in snapshot.tables["sessions"].files if file.overlaps(low, high)]
         stored = snapshot.scan("sessions", files).filter(is_theirs).select(KEYS).collect()
-        joined = join(stack([stored, *theirs]), gap).sort("started_at")
+        joined = join(stack([stored, *theirs]), gap).rows().sort("started_at")
         self.sessions = joined.join_asof(
             self._doubted,
             left_on="started_at",
@@ -36,9 +36,8 @@ class BrokenSessions:
             check_sortedness=False,
         ).filter(pl.col("ts") <= _END)
 
-    def without(self, fragments: pl.DataFrame) -> pl.DataFrame:
-        """The fragments of all other sessions."""
-        return fragments.filter(~self._hold(fragments, "started_at"))
+    def include(self, fragments: pl.DataFrame) -> Flags:
+        return self._hold(fragments, "started_at")
 
     def clicks(self, snapshot: Snapshot) -> Iterator[pl.DataFrame]:
         """Those that the sessions now have, and any at a doubted moment that was in no session."""

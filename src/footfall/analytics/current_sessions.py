@@ -21,7 +21,7 @@ def current_sessions(snapshot: Snapshot, settings: Settings) -> tuple[list[DataF
         from footfall.analytics.sessions import with_touched
 
         touched, fragments = with_touched(snapshot, gap, ())
-        rows = join(fragments, gap).select(*stored.schema).cast(stored.schema)
+        rows = join(fragments, gap).rows().select(*stored.schema).cast(stored.schema)
         found = [file for file in stored.files if file not in touched], rows
         snapshot.cache["sessions"] = {key: found}
     return found

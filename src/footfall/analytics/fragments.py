@@ -4,6 +4,7 @@ Joining fragments gives the same sessions however the clicks were split.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ import polars.selectors as cs
 
 from footfall.base.frames import stack
 from footfall.base.settings import Settings, gap_of
-from footfall.derived.arrays import Numbers, changes, numbers_of, order_by, preceding, run_lengths
+from footfall.derived.arrays import Flags, Numbers, changes, numbers_of, order_by, preceding, run_lengths
 from footfall.derived.hit_arrays import Coded, HitArrays
 from footfall.model import schema
 from footfall.store.table import DataFile
@@ -110,27 +111,42 @@ def owners(fragments: pl.DataFrame) -> pl.Series:
     return visitors.alias("owner")
 
 
-def join(fragments: pl.DataFrame, gap: int) -> pl.DataFrame:
+@dataclass(frozen=True)
+class Joined:
+    """Sessions, as the rows of the fragments that open and close each. Wide columns are copied only by `rows`."""
+
+    fragments: pl.DataFrame
+    entries: Numbers
+    exits: Numbers
+    page_views: Numbers
+
+    def rows(self, chosen: Flags | None = None) -> pl.DataFrame:
+        own = (self.entries, self.exits, self.page_views)
+        entries, exits, views = own if chosen is None else (each.compress(chosen) for each in own)
+        closing = self.fragments.select(cs.by_name(*_EXIT, "exit_path", "exit_page", require_all=False))
+        opening = self.fragments.drop(*closing.columns, "page_views")
+        return opening.gather(entries).hstack([*closing.gather(exits), pl.Series("page_views", views)])
+
+
+def join(fragments: pl.DataFrame, gap: int, left_out: Flags | None = None) -> Joined:
     """Join fragments that share a session cookie or lie within `gap` microseconds.
 
     With starts and ends each in order, a session opens wherever the nth start comes too long after the end before it.
     """
-    owner = numbers_of(owners(fragments))
-    starts, ends = (_sort_keys(fragments, *side) for side in (_ENTRY, _EXIT))
+    rows = np.arange(fragments.height) if left_out is None else np.flatnonzero(~left_out)
+    owner = numbers_of(owners(fragments)).take(rows)
+    starts, ends = ([key.take(rows) for key in _sort_keys(fragments, *side)] for side in (_ENTRY, _EXIT))
     (by_start, opens), (by_end, _) = order_by(owner, *starts), order_by(owner, *ends)
     is_late = starts[0].take(by_start) - preceding(ends[0].take(by_end)) > gap
+    by_start, by_end = rows.take(by_start), rows.take(by_end)
     first = np.flatnonzero(opens | (is_late & fragments["session_cookie"].is_null().to_numpy().take(by_start)))
-    if len(first) == fragments.height:
-        return fragments
     # Sessions keep the order of their first fragments.
     views, exits = np.zeros((2, fragments.height), np.int64)
     entries = by_start.take(first)
     views[entries] = np.add.reduceat(numbers_of(fragments["page_views"]).take(by_start), first)
-    exits[entries] = by_end.take(first + run_lengths(first, fragments.height) - 1)
+    exits[entries] = by_end.take(first + run_lengths(first, len(rows)) - 1)
     entries.sort()
-    closing = fragments.select(cs.by_name(*_EXIT, "exit_path", "exit_page", require_all=False))
-    opening = fragments.drop(*closing.columns, "page_views").gather(entries)
-    return opening.hstack([*closing.gather(exits.take(entries)), pl.Series("page_views", views.take(entries))])
+    return Joined(fragments, entries, exits.take(entries), views.take(entries))
 
 
 def _sort_keys(fragments: pl.DataFrame, moment: str, source: str, position: str) -> list[Numbers]:

@@ -7,14 +7,16 @@ rewrites every open session. So a stream mostly only stores its fragments, and u
 import time
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import polars as pl
 
 from footfall.analytics.broken_sessions import BrokenSessions
-from footfall.analytics.fragments import OWNER, join, lean, stacked, summarise
+from footfall.analytics.fragments import OWNER, Joined, join, lean, stacked, summarise
 from footfall.base.frames import stack
 from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings, gap_of
 from footfall.derived import Update
+from footfall.derived.arrays import flags_of, numbers_of
 from footfall.derived.hit_arrays import HitArrays
 from footfall.model.clicks import IS_CLICK, JUDGED
 from footfall.model.schema import WAITING
@@ -26,6 +28,7 @@ from footfall.store.transaction import FULL_FILE_ROWS, Transaction
 TABLES = ("sessions", WAITING)
 _JOINED = "sessions.joined_at"
 _SETTLED_FILE_ROWS = 4096
+_REMADE = "made again"  # no rule can make a column of this name
 _DAY = 86_400_000_000
 
 
@@ -57,21 +60,24 @@ def mend(update: Update, doubted: pl.DataFrame, *fresh: pl.DataFrame) -> None:
     broken = BrokenSessions(snapshot, parts, doubted, gap)
     remade = [summarise(HitArrays(clicks), update.settings) for clicks in broken.clicks(update.snapshot_with(*JUDGED))]
     touched = _touched_files(snapshot, [*parts, *remade, broken.sessions], gap)
-    kept = broken.without(stacked([_stored(snapshot, touched), *parts]))
-    _replace(update.transaction, update.settings, touched, stacked([kept, *remade]))
+    fragments = stacked(
+        [_stored(snapshot, touched), *parts, *(each.with_columns(pl.lit(True).alias(_REMADE)) for each in remade)]
+    )
+    is_broken = broken.include(fragments) & flags_of(fragments[_REMADE].is_null())
+    _replace(update.transaction, touched, join(fragments.drop(_REMADE), gap, left_out=is_broken), gap)
 
 
 def settle(transaction: Transaction, settings: Settings, *fresh: pl.DataFrame) -> None:
     """Join the waiting fragments, and these, to the stored sessions."""
     if transaction.snapshot.tables[WAITING].files or any(fragments.height for fragments in fresh):
-        _replace(transaction, settings, *with_touched(transaction.snapshot, gap_of(settings), fresh))
+        touched, fragments = with_touched(transaction.snapshot, gap := gap_of(settings), fresh)
+        _replace(transaction, touched, join(fragments, gap), gap)
 
 
-def _replace(transaction: Transaction, settings: Settings, touched: list[DataFile], fragments: pl.DataFrame) -> None:
+def _replace(transaction: Transaction, touched: list[DataFile], sessions: Joined, gap: int) -> None:
     transaction.remove("sessions", touched)
     transaction.remove(WAITING, transaction.snapshot.tables[WAITING].files)
-    known = transaction.snapshot.tables["sessions"].schema
-    for staged in stage_finished(transaction.stager, fragments, settings, known):
+    for staged in stage_sessions(transaction.stager, sessions, gap, transaction.snapshot.tables["sessions"].schema):
         transaction.add(staged)
 
 
@@ -90,21 +96,15 @@ def _stored(snapshot: Snapshot, files: list[DataFile]) -> pl.DataFrame:
     return lean(snapshot.scan("sessions", files).collect())
 
 
-def finished(fragments: pl.DataFrame, settings: Settings) -> list[pl.DataFrame]:
-    """The sessions that these fragments make, in parts that are best stored apart."""
-    gap = gap_of(settings)
-    sessions = join(fragments, gap)
-    # Sessions that may still grow get a file of their own, so that the next update rewrites only that.
+def stage_sessions(stager: Stager, sessions: Joined, gap: int, known: pl.Schema) -> list[Staged]:
+    """Those that may still grow get a file of their own, so that the next update rewrites only that."""
+    ends = numbers_of(sessions.fragments["ended_at"]).take(sessions.exits)
     # One that ends in the future comes from a wrong clock, and says nothing of which those are.
-    end = pl.col("ended_at").dt.epoch()
-    latest = end.filter(end <= time.time_ns() // 1000 + gap).max().fill_null(0)
-    is_open = sessions.select(end.is_between(latest - 2 * gap, latest)).to_series()
-    is_large = sessions.height - is_open.sum() > _SETTLED_FILE_ROWS
-    return [sessions.filter(~is_open), sessions.filter(is_open)] if is_large else [sessions]
-
-
-def stage_finished(stager: Stager, fragments: pl.DataFrame, settings: Settings, known: pl.Schema) -> list[Staged]:
-    pieces = [rows for part in finished(fragments, settings) for rows in part.iter_slices(FULL_FILE_ROWS)]
+    latest = ends.max(initial=0, where=ends <= time.time_ns() // 1000 + gap)
+    is_open = (ends >= latest - 2 * gap) & (ends <= latest)
+    is_large = len(ends) - np.count_nonzero(is_open) > _SETTLED_FILE_ROWS
+    parts = [sessions.rows(~is_open), sessions.rows(is_open)] if is_large else [sessions.rows()]
+    pieces = [rows for part in parts for rows in part.iter_slices(FULL_FILE_ROWS)]
     return side_by_side(lambda rows: stager.stage("sessions", rows, known), pieces)
 
 

@@ -44,7 +44,8 @@ def _site_is_cached(trails: Trails, is_poser: Flags) -> Flags:
         np.bincount(trails.site_day, trails.count(chosen))
         for chosen in (is_view, is_view & trails.has(Sign.UNMODIFIED))
     )
-    return ((checked / views.clip(1) >= _CACHED_SHARE) & (checked > 1)).take(trails.site_day)
+    is_cached: Flags = (checked / views.clip(1) >= _CACHED_SHARE) & (checked > 1)
+    return is_cached.take(trails.site_day)
 
 
 def _assets_name_several_pages(trails: Trails) -> Flags:

@@ -1,5 +1,8 @@
 """Visitors who do not say that they are programs, and behave like one. docs/counting.md gives the reasons."""
 
+# NumPy's stubs give `==` the type Any.
+# mypy: no-warn-return-any
+
 import numpy as np
 
 from footfall.audience.habits import Habits, Paces, Usual
@@ -33,6 +36,8 @@ def find_posers(trails: Trails) -> dict[str, Flags]:
 
 
 class _Tests:
+    """Each gives a flag for each trail."""
+
     def __init__(self, trails: Trails) -> None:
         self.own = own = Habits(trails)
         self.usual = Usual(trails, own)

@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from footfall.audience.site_groups import SiteGroup
 from footfall.audience.steps import SECOND, Role, Sign, Steps
@@ -75,7 +76,7 @@ class Trails:
         """From a value for each trail to one for each step."""
         return values.take(self.trail)
 
-    def count(self, chosen: Flags) -> Numbers:
+    def count(self, chosen: Flags) -> NDArray[np.int32]:
         """For each trail, how many hits these steps stand for."""
         if np.count_nonzero(chosen) > len(self.firsts):
             return np.add.reduceat(self._hits * chosen, self.firsts, dtype=np.int32)

@@ -10,8 +10,10 @@ _SCHEME, _ALL = len("https://"), 2**31
 
 
 def keys_of(texts: pl.Series) -> Numbers:
-    keys = (texts.cast(pl.Binary).hash().to_numpy() >> 32).astype(np.uint32)
-    return keys * texts.is_not_null().to_numpy() if texts.has_nulls() else keys
+    keys: Numbers = (texts.cast(pl.Binary).hash().to_numpy() >> 32).astype(np.uint32)
+    if texts.has_nulls():
+        keys *= texts.is_not_null().to_numpy()
+    return keys
 
 
 def query_keys(queries: pl.Series) -> Numbers:
@@ -22,8 +24,8 @@ def query_keys(queries: pl.Series) -> Numbers:
 
 def query_shapes(queries: pl.Series) -> Numbers:
     """One script may give pages and data, told apart by their first parameter and by how many there are."""
-    query = queries.cast(pl.Binary).bin
-    first_names = query.head(query.find(b"=").fill_null(0))
+    query = pl.lit(queries).cast(pl.Binary).bin
+    first_names = pl.select(query.head(query.find(b"=").fill_null(0))).to_series()
     shapes: Numbers = keys_of(first_names) ^ numbers_of(queries.str.count_matches("&", literal=True))
     return shapes
 
@@ -43,15 +45,20 @@ class Referrers:
 
 def split_urls(urls: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series, pl.Series]:
     """The origin, whether a path follows, the path and the query. Counting bytes is faster than a regex."""
-    url = urls.cast(pl.Binary).bin
-    slash = url.slice(_SCHEME).bin.find(b"/") + _SCHEME
-    rest = url.slice(slash)
-    if slash.has_nulls():
-        rest = rest.fill_null(b"/")
-    mark = rest.bin.find(b"?")
-    origins, paths, queries = (
-        url.head(slash.fill_null(_ALL)),
-        rest.bin.head(mark.fill_null(_ALL)),
-        rest.bin.slice(mark + 1),
+    url, rest, slash, mark = pl.col("url").bin, pl.col("rest").bin, pl.col("slash"), pl.col("mark")
+    origins, has_path, paths, queries = (
+        urls.cast(pl.Binary)
+        .to_frame("url")
+        .lazy()
+        .with_columns(slash=url.slice(_SCHEME).bin.find(b"/") + _SCHEME)
+        .with_columns(rest=url.slice(slash).fill_null(b"/"))
+        .with_columns(mark=rest.find(b"?"))
+        .select(
+            origin=url.head(slash.fill_null(_ALL)),
+            has_path=slash.is_not_null(),
+            path=rest.head(mark.fill_null(_ALL)).cast(pl.String),
+            query=rest.slice(mark + 1).cast(pl.String),
+        )
+        .collect(engine="in-memory")
     )
-    return origins, slash.is_not_null(), paths.cast(pl.String).alias("path"), queries.cast(pl.String).alias("query")
+    return origins, has_path, paths, queries

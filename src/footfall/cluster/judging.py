@@ -98,7 +98,7 @@ def _summary(settings: Settings, count: int, snapshot: Snapshot) -> pl.DataFrame
     columns = inputs(snapshot.tables["hits"].schema)
     runs = (HitArrays(hits.select(columns).collect()) for hits in task_division.in_batches(snapshot))
     tables = (table for hits in runs for table in vars(summarise(hits, settings)).items())
-    summary = pl.concat((rows.with_columns(table=pl.lit(name)) for name, rows in tables), how="diagonal")
+    summary: pl.DataFrame = pl.concat((rows.with_columns(table=pl.lit(name)) for name, rows in tables), how="diagonal")
     summary = summary.filter(pl.col("table") != "served")  # `served` reads the files
     # Polars' own hash may differ from one machine to the next.
     places = {ip: zlib.crc32(ip.encode()) % count for ip in summary["ip"].drop_nulls().unique()}

@@ -9,7 +9,7 @@ import functools
 import polars as pl
 
 from footfall.analytics import sessions
-from footfall.analytics.fragments import summarise
+from footfall.analytics.fragments import join, summarise
 from footfall.base.frames import stack
 from footfall.base.settings import Settings, gap_of
 from footfall.cluster import task_division
@@ -102,4 +102,5 @@ def _continued(frames: list[pl.DataFrame]) -> set[str]:
 
 
 def _finish(remote: Remote, settings: Settings, known: pl.Schema, frames: list[pl.DataFrame]) -> list[Staged]:
-    return sessions.stage_finished(remote.stager(), stack([schema.SESSIONS.to_frame(), *frames]), settings, known)
+    joined = join(stack([schema.SESSIONS.to_frame(), *frames]), gap := gap_of(settings))
+    return sessions.stage_sessions(remote.stager(), joined, gap, known)

@@ -7,6 +7,7 @@ import polars as pl
 from footfall.base.errors import UsageError
 from footfall.base.settings import Settings, checked
 from footfall.base.zones import site_zone
+from footfall.defence import derivation
 from footfall.defence.days import with_day_before
 from footfall.defence.listings import listings
 from footfall.defence.policies import policy_offences, requests, scores, unknown_field
@@ -15,6 +16,7 @@ from footfall.defence.settings import DefenceSettings, Policy, defence_settings
 from footfall.defence.strikes import find_strikes
 from footfall.defence.summaries import inputs, summarise
 from footfall.defence.verdicts import strike_offences
+from footfall.derived import fact_of
 from footfall.derived.periods import ALL_TIME, MINUTE, Periods
 from footfall.derived.summaries import FileSummaries
 from footfall.model.schema import OFFENCES, STRIKES
@@ -35,8 +37,8 @@ def with_policies(settings: Settings, toml: str) -> Settings:
     return Settings(settings.folder, settings.tables | {"defence": section | {"allow": allow}})
 
 
-def dry_run(snapshot: Snapshot, settings: Settings) -> pl.DataFrame:
-    """The rows that `listings` would have under these settings."""
+def dry_run(snapshot: Snapshot, settings: Settings, in_force: Settings | None = None) -> pl.DataFrame:
+    """The rows that `listings` would have under these settings. What they share with those `in_force` is stored."""
     defence, files = defence_settings(settings), snapshot.tables["hits"].files
     for policy in defence.policies.values():
         _check_fields(snapshot, policy)
@@ -44,7 +46,9 @@ def dry_run(snapshot: Snapshot, settings: Settings) -> pl.DataFrame:
         OFFENCES.to_frame(),
         *(policy_offences(snapshot, settings, name, ALL_TIME) for name in defence.policies),
     ]
-    if defence.defaults:
+    if in_force and _has_default_offences(snapshot, in_force, settings):
+        offences.append(snapshot.scan("offences").filter(pl.col("policy").is_in(list(defence.defaults))).collect())
+    elif defence.defaults:
         zone, columns, strikes = site_zone(settings), inputs(snapshot.tables["hits"].schema), [STRIKES.to_frame()]
         for days in ALL_TIME.in_parts(files, zone):
             summaries = FileSummaries(snapshot, settings, summarise, columns, {})
@@ -55,6 +59,14 @@ def dry_run(snapshot: Snapshot, settings: Settings) -> pl.DataFrame:
 
         offences.append(strike_offences(pl.concat(strikes), ALL_TIME, served, settings))
     return listings(pl.concat(offences), snapshot.scan("decisions").collect(), defence.defaults)
+
+
+def _has_default_offences(snapshot: Snapshot, in_force: Settings, tried: Settings) -> bool:
+    """Whether the default policies would find just what they have found."""
+    ours, theirs = (defence_settings(each) for each in (in_force, tried))
+    is_current = snapshot.facts.get(fact_of(derivation)) == derivation.fingerprint(in_force)
+    is_whole = snapshot.condition("hits") is True
+    return is_current and is_whole and (ours.defaults, set(ours.allow)) == (theirs.defaults, set(theirs.allow))
 
 
 def indicators(snapshot: Snapshot, policy: Policy, ip: str) -> pl.DataFrame:

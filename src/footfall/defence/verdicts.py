@@ -86,7 +86,7 @@ def _points(windows: Windows, rows: pl.DataFrame, **counted: Flags) -> dict[str,
         by_size: dict[int, Numbers | float] = {0: 0.0}
         for name, counts in counted.items():
             chosen = counts & (weights == points)
-            if (size := np.count_nonzero(chosen)) not in by_size:
+            if (size := int(chosen.sum())) not in by_size:
                 by_size[size] = points * _count(windows, rows, chosen)
             totals[name] += by_size[size]
     return {name: pl.Series(total).round(6) for name, total in totals.items()}

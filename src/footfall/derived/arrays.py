@@ -69,7 +69,7 @@ def changes(*columns: Numbers) -> Flags:
 
 
 def run_lengths(starts: Numbers, rows: int) -> Numbers:
-    return succeeding(starts - rows) + rows - starts
+    return np.diff(starts, append=rows)
 
 
 def run_numbers(opens: Flags) -> Numbers:

@@ -93,7 +93,7 @@ class HitArrays:
     def column(self, name: str) -> pl.Series:
         if name in self:
             return self._columns[name]
-        dtype = HITS.get(name) or self.frame.schema.get(name, pl.String)
+        dtype = HITS.get(name) or self.frame.schema.get(name, pl.String())
         return pl.Series(name, [None], dtype).new_from_index(0, len(self))
 
     def numbers(self, name: str, null: int = 0) -> Numbers:

@@ -25,7 +25,7 @@ def summarise(hits: HitArrays, settings: Settings) -> pl.DataFrame:
 
 def landmarks(snapshot: Snapshot, files: list[DataFile], ready: Summaries) -> pl.LazyFrame:
     """Those of these files. Where there are none yet, all their hits stand in."""
-    found = [ready[summarise, file][1].lazy() for file in files if (summarise, file) in ready]
+    found: list[pl.LazyFrame] = [ready[summarise, file][1].lazy() for file in files if (summarise, file) in ready]
     unread = [file for file in files if (summarise, file) not in ready]
     if unread or not found:
         found.append(snapshot.scan("hits", unread).select("ts", "utc_offset"))

@@ -60,9 +60,9 @@ def probe_kinds(paths: pl.Series) -> pl.Series:
     found = {kind: holds(paths, kind) for kind in ("secret", "exploit")}
     found |= {kind: holds(paths, kind, among=is_no_picture) for kind in ("software", "script", "guess")}
     is_routine = holds(paths, "except", "routine", among=functools.reduce(operator.or_, found.values()))
-    tests = {"attack": holds(paths.str.replace_many(_ESCAPES), "attack"), None: is_routine, **found}
-    first = pl.coalesce(pl.when(test).then(pl.lit(place, pl.UInt32)) for place, test in enumerate(tests.values()))
-    return pl.Series("probe", list(tests)).gather(pl.select(first).to_series())
+    tests = [holds(paths.str.replace_many(_ESCAPES), "attack"), is_routine, *found.values()]
+    first = pl.coalesce(pl.when(test).then(pl.lit(place, pl.UInt32)) for place, test in enumerate(tests))
+    return pl.Series("probe", ["attack", None, *found]).gather(pl.select(first).to_series())
 
 
 def is_attack(queries: pl.Series) -> pl.Series:
