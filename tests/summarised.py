@@ -40,7 +40,7 @@ def shrink(patch):
     sizes = {
         summaries: {"KEPT_FROM": 100},
         upkeep: {"SMALL_BLOCK": 800, "LEAST_FILE": 20, "LARGE_BLOCK": {"hits": 1700, "sessions": 1000}},
-        scanning: {"PIECE_HITS": 700, "BATCH_ROWS": 300, "MOST_CLICKS_HELD": 300, "WORTH_GROUPING": 50},
+        scanning: {"PIECE_HITS": 700, "BATCH_ROWS": 300, "MOST_CLICKS_HELD": 300},
         tally: {"WORTH_GROUPING": 50, "FOLD_AT": 400},
         viewers: {"TOP_PAGES": 6, "TOP_PAGES_OF_A_SITE": 2},
         reading: {"SPARE_PAGES": -14},

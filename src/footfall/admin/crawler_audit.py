@@ -53,7 +53,7 @@ def robots_of(settings: Settings, given: PathLike | None = None) -> str | None:
     return read_robots(Path(given) if given else settings.folder / Path(saved or "").expanduser())
 
 
-def audit(reading: Reading, robots: str | None) -> pl.DataFrame:
+def audit(reading: Reading, robots: str | None, limit: int | None = None) -> pl.DataFrame:
     """One row for each named bot, the busiest first."""
     reading.want(AUDIT_NEEDS)
     hits, status = reading.get(_CRAWLED).rows.filter(_IS_CRAWLER), pl.col("crawler_status")
@@ -74,7 +74,12 @@ def audit(reading: Reading, robots: str | None) -> pl.DataFrame:
         pl.sum("hits", "verified_hits", "fake_hits", *waste),
         bytes=total_bytes(pl.col("_bytes")),
     )
-    found = bots.collect(engine="in-memory")
+    found = (
+        bots.drop_nulls("bot_name")
+        .sort("hits", "bot_name", descending=[True, False])
+        .slice(0, limit)
+        .collect(engine="in-memory")
+    )
     arrivals = reading.get(_ARRIVALS).rows.filter("_is_new", ~pl.col("is_bot"), pl.col("channel") != "internal")
     return (
         found.join(_companies(found["bot_name"], arrivals), on="bot_name")

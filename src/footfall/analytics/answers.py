@@ -12,6 +12,7 @@ from footfall.analytics.filters import Filter
 from footfall.analytics.periods import bucket_number, bucket_start
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows
+from footfall.analytics.site_snapshot import sparing
 from footfall.analytics.summaries import aggregating
 from footfall.analytics.summaries.catalogue import Need
 from footfall.analytics.summaries.reading import Reading
@@ -22,6 +23,7 @@ from footfall.store.snapshot import Snapshot
 
 # Below this many rows, starting the streaming engine costs more than it saves.
 _STREAM_FROM = 100_000
+_MANY_GROUPS = 2000
 _DAY = 86_400_000_000
 _BUCKETED_FROM = {"minute": "_clock", "hour": "_hour", "day": "_day", "week": "_day", "month": "_day"}
 Engine = Literal["streaming", "in-memory"]
@@ -30,7 +32,8 @@ Answer = dict[bool, pl.DataFrame]  # by whether visitor figures include bots
 
 
 def answer_one(snapshot: Snapshot, settings: Settings, query: Query) -> pl.DataFrame:
-    return answer(Rows.select(snapshot, settings, query), [replace(query, filters=())], [query.bots])[0][query.bots]
+    rows = Rows.select(sparing(snapshot), settings, query)
+    return answer(rows, [replace(query, filters=())], [query.bots])[0][query.bots]
 
 
 def answer(rows: Rows | Reading, queries: Sequence[Query], audiences: Sequence[bool]) -> list[Answer]:
@@ -48,7 +51,8 @@ def answer(rows: Rows | Reading, queries: Sequence[Query], audiences: Sequence[b
 
     def finish(plan: _Plan) -> Answer:
         grouped = plan.with_late(early[plan] if plan in early else plan.early().collect(engine="in-memory"), engine)
-        return {bots: plan.ranked(grouped.lazy(), bots).collect(engine="in-memory") for bots in audiences}
+        ranked = {bots: plan.ranked(grouped, bots).collect(engine="in-memory") for bots in plan.audiences}
+        return {bots: ranked.get(bots, ranked[plan.audiences[0]]) for bots in audiences}
 
     return side_by_side(finish, plans)
 
@@ -72,7 +76,9 @@ class _Plan:
     """Distinct values are counted late: only for the rows that rank high enough by the other metrics."""
 
     def __init__(self, query: Query, reading: Reading, rows: Rows, audiences: Sequence[bool]) -> None:
-        self.query, self.reading, self.rows, self.audiences = query, reading, rows, audiences
+        self.query, self.reading, self.rows = query, reading, rows
+        is_of_load = all(METRICS[name].source == "hits" for name in query.metrics)  # every hit counts, for anyone
+        self.audiences = audiences[:1] if is_of_load else audiences
         late = [name for name in query.metrics if METRICS[name].is_distinct]
         if not (query.dimensions and query.limit) or query.metrics[0] in late or self._by_time:
             late = []
@@ -102,16 +108,21 @@ class _Plan:
             return early
         firsts = dict.fromkeys(self._figure(self.query.metrics[0], bots) for bots in self.audiences)
         by = self.query.dimensions
-        top = pl.concat([self._sorted(early.lazy(), first) for first in firsts]).unique(by).collect(engine="in-memory")
+        top = (
+            pl.concat([self._sorted(early.lazy(), first, early.height) for first in firsts])
+            .unique(by)
+            .collect(engine="in-memory")
+        )
         late = self._joined([self._aggregate(part, top.select(by)) for part in self._late])
-        return top.lazy().join(late, by, "left", nulls_equal=True).collect(engine=engine)
+        is_summed = self._counts_viewers or all(part.need for part in self._late)
+        return top.lazy().join(late, by, "left", nulls_equal=True).collect(engine="in-memory" if is_summed else engine)
 
-    def ranked(self, grouped: pl.LazyFrame, bots: bool) -> pl.LazyFrame:
-        query, by = self.query, self.query.dimensions
+    def ranked(self, rows: pl.DataFrame, bots: bool) -> pl.LazyFrame:
+        query, by, grouped = self.query, self.query.dimensions, rows.lazy()
         if by:
             # A group may hold only bots, or only sessions that started before the period.
             there = grouped.filter(self._is_there(query.metrics, bots))
-            grouped = self._sorted(there, self._figure(query.metrics[0], bots))
+            grouped = self._sorted(there, self._figure(query.metrics[0], bots), rows.height)
         keys = (bucket_start(pl.col(name), name).alias(name) if name in self._times else name for name in by)
         figures = {name: _shown(name, pl.col(self._figure(name, bots))) for name in query.metrics}
         return grouped.select(*keys, **figures, **({SIZE: f"{SIZE}{bots}"} if query.is_counted else {}))
@@ -130,12 +141,12 @@ class _Plan:
     def _figure(self, metric: str, bots: bool) -> str:
         return f"{metric}+bots" if bots and METRICS[metric].source != "hits" else metric
 
-    def _sorted(self, grouped: pl.LazyFrame, first: str) -> pl.LazyFrame:
+    def _sorted(self, grouped: pl.LazyFrame, first: str, height: int) -> pl.LazyFrame:
         by = self.query.dimensions
         order = [by[0], first, *by[1:]] if self._by_time else [first, *by]
         # A count that a group lacks is zero, and ranks as zero.
         keys = [_shown(self.query.metrics[0], pl.col(name)) if name == first else pl.col(name) for name in order]
-        if self.query.limit and not self._by_time:  # comparing numbers first spares sorting most of the texts
+        if self.query.limit and height > _MANY_GROUPS and not self._by_time:  # this spares sorting most of the texts
             grouped = grouped.filter(
                 (keys[0] >= keys[0].top_k(self.query.limit).min()) | (keys[0].count() < self.query.limit)
             )

@@ -14,6 +14,7 @@ from footfall.analytics.filters import Filter
 from footfall.analytics.periods import COMPARISONS, Span, graph_span
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows, site_now
+from footfall.analytics.site_snapshot import sparing
 from footfall.analytics.summaries.reading import Reading
 from footfall.analytics.terms import METRICS, Dimension
 from footfall.base.errors import UsageError, suggest
@@ -49,7 +50,7 @@ def dashboard(
         raise UsageError(f"Unknown comparison '{compare}'. {suggest(str(compare), COMPARISONS)}")
     if interval not in (None, *_INTERVALS):
         raise UsageError(f"Unknown interval '{interval}'. {suggest(str(interval), _INTERVALS)}")
-    leading = headline(snapshot, settings)
+    leading = headline(snapshot := sparing(snapshot), settings)
     query = dataclasses.replace(query, metrics=(metric or opening_metric(leading),))
     totals = HEADLINE if leading == HEADLINE else TOTALS
     rows, now = Rows.select(snapshot, settings, query), site_now(settings)
@@ -75,7 +76,7 @@ def dashboard(
 def headline(snapshot: Snapshot, settings: Settings) -> tuple[str, ...]:
     """It follows from all the data, so that no filter or period changes the page's shape."""
     sessions = pl.concat(snapshot.scan(table).select("is_bot") for table in ("sessions", WAITING))
-    visits = sessions.select((~pl.col("is_bot")).sum()).collect().item()
+    visits = sessions.select((~pl.col("is_bot")).sum()).collect(engine="in-memory").item()
     if visits * _HITS_PER_SESSION >= snapshot.tables["hits"].rows:
         return HEADLINE
     visitors, clients = answer_one(snapshot, settings, Query(("visitors", "clients"))).row(0)

@@ -13,7 +13,7 @@ from footfall.base.settings import Settings, gap_of
 from footfall.enrich import upstreams
 from footfall.enrich.crawler_identity import with_dns_verdicts
 from footfall.enrich.probes import not_found_cause
-from footfall.model.clicks import PAGE, SESSION_KEY, judged_hits, route_changes
+from footfall.model.clicks import PAGE, SESSION_KEY, judged_hits, route_changes, verdicts_beside
 from footfall.model.sites import believed_site
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile, time_span
@@ -50,8 +50,13 @@ class PeriodTables:
         self._hit_clocks, self._session_clocks = (clocks(pl.col(name), span, settings) for name in ("ts", "started_at"))
 
     def hits(self, files: Sequence[DataFile]) -> pl.LazyFrame:
-        checked = with_dns_verdicts(judged_hits(self.snapshot, files), self.decisions)
+        checked = judged_hits(self.snapshot, files, self._verdicts)
+        checked = self.with_dns_verdicts(checked)
         return self._as_hits(checked, time_span(files))
+
+    @functools.cached_property
+    def all_hits(self) -> pl.LazyFrame:
+        return self.hits(self.hit_files)
 
     @functools.cached_property
     def route_changes(self) -> pl.LazyFrame:
@@ -86,9 +91,16 @@ class PeriodTables:
         files = (file for file in self.session_files if file.overlaps(self.end, 2**62))
         return bool(self.joined.height) or any(file.overlaps(-(2**62), self.start) for file in files)
 
+    def with_dns_verdicts(self, hits: pl.LazyFrame) -> pl.LazyFrame:
+        return with_dns_verdicts(hits, self._decisions) if self.snapshot.tables["decisions"].files else hits
+
     @functools.cached_property
-    def decisions(self) -> pl.LazyFrame:
+    def _decisions(self) -> pl.LazyFrame:
         return self.snapshot.scan("decisions").collect().lazy()
+
+    @functools.cached_property
+    def _verdicts(self) -> pl.DataFrame:
+        return verdicts_beside(self.snapshot, self.hit_files)
 
     def _as_hits(self, rows: pl.LazyFrame, bounds: tuple[int, int] | None) -> pl.LazyFrame:
         if self.is_part and not (bounds and self.start <= bounds[0] and bounds[1] < self.end):

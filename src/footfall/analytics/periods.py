@@ -78,6 +78,14 @@ def graph_span(snapshot: Snapshot, period: str, span: Span) -> Span:
     """The part of a period to draw. All time leaves out a few hits far from the rest, as from a wrong clock."""
     if period != "all" or span.length <= _STRAY_GAP * _MICROSECOND:
         return span
+    files = snapshot.tables["hits"].files
+    read, bounds = snapshot.cache.get(__name__, (None, (0, 0)))
+    if read != files:
+        snapshot.cache[__name__] = files, (bounds := _without_strays(snapshot))
+    return Span.around(bounds, span.start.tzinfo or dt.UTC)
+
+
+def _without_strays(snapshot: Snapshot) -> tuple[int, int]:
     # A file that spans less than the gap cannot hide one, so it need not be read.
     files = snapshot.tables["hits"].files
     brief = {f: (f.low, f.high, f.rows) for f in files if f.low and f.high and f.high - f.low <= _STRAY_GAP}
@@ -95,7 +103,8 @@ def graph_span(snapshot: Snapshot, period: str, span: Span) -> Span:
         .filter(hits.cum_sum() > few, hits.cum_sum(reverse=True) > few)
         .select(low.min(), high.max())
     )
-    return Span.around(bounds.collect().row(0), span.start.tzinfo or dt.UTC)
+    first, last = bounds.collect().row(0)
+    return first, last
 
 
 def _parse(text: str, now: dt.datetime) -> Span:

@@ -19,7 +19,7 @@ from footfall.base.settings import Settings
 from footfall.base.zones import site_zone
 from footfall.model.clicks import SESSION_KEY, page_views
 from footfall.store.snapshot import Snapshot
-from footfall.store.table import DataFile, time_span
+from footfall.store.table import time_span
 
 
 def site_now(settings: Settings) -> dt.datetime:
@@ -56,7 +56,7 @@ class Rows:
         start, end = span.microseconds
         is_part = start > everything.microseconds[0] or end < everything.microseconds[1]
         tables = PeriodTables(snapshot, settings, span, is_part)
-        hits, changes = tables.hits(tables.hit_files), tables.route_changes
+        hits, changes = tables.all_hits, tables.route_changes
         sessions, schema = tables.sessions(tables.session_files), pl.Schema(tables.schema)
         paths = pl.concat(frame.select("path") for frame in (hits, changes))
         router = None if isinstance(schema.get("route"), pl.List) else Router(snapshot, paths)
@@ -86,15 +86,12 @@ class Rows:
         """Hits in the files that are read."""
         return sum(file.rows for file in self.tables.hit_files)
 
-    def of_files(
-        self, hit_files: Sequence[DataFile], session_files: Sequence[DataFile], *of_sessions: pl.Expr
-    ) -> "Rows":
-        """What the same filters leave of these files. They must not ask for a goal or a route."""
+    def within(self, hits: pl.LazyFrame, sessions: pl.LazyFrame) -> "Rows":
+        """What the same filters leave of a part of `tables`. They must not ask for a goal or a route."""
         tables = self.tables
-        sessions = tables.sessions(session_files).filter(True, *of_sessions)
         rows = replace(
             self,
-            hits=tables.hits(hit_files),
+            hits=hits,
             route_changes=tables.route_changes,
             sessions=sessions,
             candidates=sessions,

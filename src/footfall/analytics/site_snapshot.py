@@ -4,14 +4,14 @@ import collections
 import json
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from footfall.analytics.site_bans import earned_on
 from footfall.analytics.site_census import census, remember
 from footfall.enrich.addresses import BAN_TARGET
-from footfall.model.schema import EXTRA_PREFIX, LINE_COUNTS, READS, WAITING
+from footfall.model.schema import EXTRA_PREFIX, LINE_COUNTS, READS, SUMMARY_BLOCKS, WAITING
 from footfall.model.sites import CLAIM, NAMES, SALT, are_apart, salts_of, site_names
 from footfall.store.snapshot import Cache, Snapshot
 from footfall.store.store import LEDGER
@@ -32,6 +32,7 @@ class SiteSnapshot(Snapshot):
     site: str
     held: pl.DataFrame = field(compare=False)  # the site's rows of the census
     own_sources: tuple[str, ...] = ()  # logs that hold no other site
+    is_sparing: bool = False  # a scan reads nothing until it is collected
 
     def scan(self, table: str, files: Iterable[DataFile] | None = None) -> pl.LazyFrame:  # type: ignore[override]
         files, schema = list(self.tables[table].files if files is None else files), self.tables[table].schema
@@ -50,9 +51,13 @@ class SiteSnapshot(Snapshot):
             return self._earned_here(rows)
         if table in _BY_SALT and not are_apart(self.facts):
             return rows.join(self.scan("hits").select("visitor_id"), "visitor_id", "semi")
-        if self.held["hits"].sum() <= _SMALL_SITE_HITS:
+        if self.is_small and (not self.is_sparing or self._has_read(table, files)):
             return self._remembered(table, files).select(*schema)
         return rows.filter(self._test(table)).select(*schema)
+
+    @property
+    def is_small(self) -> bool:
+        return self.tables["hits"].rows <= _SMALL_SITE_HITS
 
     def condition(self, table: str) -> tuple[str, str | int | None] | bool:
         if table in _BY_CLAIM:
@@ -63,6 +68,9 @@ class SiteSnapshot(Snapshot):
 
     def _test(self, table: str) -> pl.Expr:
         return CLAIM.eq(self.site) if table in _BY_CLAIM else SALT.eq(salts_of([self.site])[0])
+
+    def _has_read(self, table: str, files: list[DataFile]) -> bool:
+        return bool(set(self.whole.paths(table, files)) <= self.cache.get(f"rows of {table}", (set(), None))[0])
 
     def _remembered(self, table: str, files: list[DataFile]) -> pl.LazyFrame:
         current = set(self.whole.paths(table))
@@ -76,7 +84,7 @@ class SiteSnapshot(Snapshot):
             missing = [file for file, path in zip(files, paths, strict=True) if path not in read]
             fresh = self.whole.scan(table, missing, "_file").filter(self._test(table)).collect()
             kept = rows.filter(pl.col("_file").is_in(list(current)))
-            read, rows = (read & current) | set(paths), _compact(pl.concat([kept, fresh], how="diagonal"))
+            read, rows = (read & current) | set(paths), compact(pl.concat([kept, fresh], how="diagonal"))
             self.cache[f"rows of {table}"] = (read, rows)
         return rows.lazy() if read == set(paths) else rows.lazy().filter(pl.col("_file").is_in(paths))
 
@@ -99,6 +107,17 @@ class SiteSnapshot(Snapshot):
         # The evidence quotes paths, which may be another site's.
         is_only_here = pl.col("sites").list.len() == 1
         return entries.with_columns(evidence=pl.when(is_only_here).then("evidence")).drop("sites").lazy()
+
+
+def sparing(snapshot: Snapshot) -> Snapshot:
+    """For questions that summaries mostly answer: a small site then reads only the files that it is told to `keep`."""
+    is_summarised = isinstance(snapshot, SiteSnapshot) and snapshot.whole.tables[SUMMARY_BLOCKS].files
+    return replace(snapshot, is_sparing=True) if isinstance(snapshot, SiteSnapshot) and is_summarised else snapshot
+
+
+def keep(snapshot: Snapshot, table: str, files: Iterable[DataFile]) -> None:
+    if isinstance(snapshot, SiteSnapshot) and snapshot.is_sparing:
+        replace(snapshot, is_sparing=False).scan(table, files)
 
 
 def of_site(whole: Snapshot, site: str, facts: dict[str, str]) -> SiteSnapshot:
@@ -159,6 +178,6 @@ def _cache_of(whole: Snapshot, site: str) -> Cache:
         return caches[site]
 
 
-def _compact(rows: pl.DataFrame) -> pl.DataFrame:
+def compact(rows: pl.DataFrame) -> pl.DataFrame:
     """Filtered text would keep whole pages of the other sites' text alive."""
     return pl.read_ipc(rows.rechunk().write_ipc(None).getvalue())

@@ -1,6 +1,6 @@
 """What a page view is, and which session it belongs to. The files in `views/` say the same in SQL."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -17,21 +17,28 @@ PAGE = pl.coalesce("page_name", "path")
 _HIT = pl.col("visitor_id") ^ pl.col("position") ^ (pl.col("ts").dt.epoch() * 0x5851F42D4C957F2D)
 
 
-def judged_hits(snapshot: Snapshot, files: Iterable[DataFile]) -> pl.LazyFrame:
+def verdicts_beside(snapshot: Snapshot, hits: Sequence[DataFile]) -> pl.DataFrame:
+    """At least those on the hits of these files."""
+    span = time_span(hits)
+    files = [file for file in snapshot.tables["verdicts"].files if span and file.overlaps(*span)]
+    verdicts = snapshot.scan("verdicts", files).select("kind", "reason", hit=_HIT, moment=pl.col("ts").dt.epoch())
+    return verdicts.unique("hit").collect() if files else pl.DataFrame()
+
+
+def judged_hits(snapshot: Snapshot, files: Iterable[DataFile], verdicts: pl.DataFrame | None = None) -> pl.LazyFrame:
     """The hits of these files, with the `kind` and `kind_reason` that their neighbours give them."""
-    hits = snapshot.scan("hits", files := list(files))
-    if not (verdicts := _beside(snapshot, "verdicts", files)):
+    hits, span = snapshot.scan("hits", files := list(files)), time_span(files)
+    found = verdicts_beside(snapshot, files) if verdicts is None else verdicts
+    if found.is_empty() or not span or (found := found.filter(pl.col("moment").is_between(*span))).is_empty():
         return hits
-    found = snapshot.scan("verdicts", verdicts).select(_HIT.alias("hit"), "kind", "reason").collect()
-
-    def overruled(column: str, values: str) -> pl.Expr:
-        """A few tests of membership cost less than a join, and nothing where the column is not used."""
-        judged = pl.col(column)
-        for (value,), rows in found.group_by(values):
-            judged = pl.when(_HIT.is_in(rows["hit"].implode())).then(pl.lit(value)).otherwise(judged)
-        return judged
-
-    return hits.with_columns(kind=overruled("kind", "kind"), kind_reason=overruled("kind_reason", "reason"))
+    # One test of membership costs less than a join, and nothing where neither column is used.
+    overruled = pl.col("_overruled")
+    judged = {
+        name: pl.coalesce(overruled.replace_strict(found["hit"], found[verdict], default=None), name)
+        for name, verdict in (("kind", "kind"), ("kind_reason", "reason"))
+    }
+    marked = hits.with_columns(_overruled=pl.when(_HIT.is_in(found["hit"].implode())).then(_HIT))
+    return marked.with_columns(**judged).drop("_overruled")
 
 
 def route_changes(snapshot: Snapshot, span: tuple[int, int]) -> pl.LazyFrame:
@@ -44,8 +51,3 @@ def route_changes(snapshot: Snapshot, span: tuple[int, int]) -> pl.LazyFrame:
 
 def page_views(hits: pl.LazyFrame, route_changes: pl.LazyFrame) -> pl.LazyFrame:
     return pl.concat([hits.filter(IS_CLICK), route_changes])
-
-
-def _beside(snapshot: Snapshot, table: str, hits: list[DataFile]) -> list[DataFile]:
-    span = time_span(hits)
-    return [file for file in snapshot.tables[table].files if span and file.overlaps(*span)]

@@ -23,14 +23,18 @@ def figures(snapshot: Snapshot, settings: Settings, start: int, end: int) -> dic
     posers = snapshot.scan("posers", days.files(snapshot.tables["posers"].files)).filter(days.holds("day_start"))
     by_reason = posers.group_by("reason").agg(visitors=pl.col("visitor_id").n_unique())
     overlaps = (pl.col("expires_at").dt.epoch() > start) & (pl.col("listed_at").dt.epoch() < end)
-    entries = snapshot.scan("listings", period.files(snapshot.tables["listings"].files)).filter(overlaps).collect()
+    entries = (
+        snapshot.scan("listings", period.files(snapshot.tables["listings"].files))
+        .filter(overlaps)
+        .collect(engine="in-memory")
+    )
     addresses = {kind: pl.col("ip").filter(pl.col("status") == kind).n_unique() for kind in ("listed", "held")}
     found = {
         "totals": entries.select(**addresses) if len(entries) else entries,
         "listings": entries.sort("score", "listed_at", "ip", "policy", descending=[True, True, False, False]).head(
             _TOP
         ),
-        "posers": by_reason.sort("visitors", "reason", descending=[True, False]).collect(),
+        "posers": by_reason.sort("visitors", "reason", descending=[True, False]).collect(engine="in-memory"),
         **_by_label(snapshot, settings, period),
     }
     return {name: rows for name, rows in found.items() if len(rows)}
@@ -39,11 +43,11 @@ def figures(snapshot: Snapshot, settings: Settings, start: int, end: int) -> dic
 def crawlers(reading: Reading, settings: Settings) -> dict[str, pl.DataFrame]:
     """The busiest rows of the crawler audit, if there are any."""
     try:
-        found = audit(reading, robots_of(settings))
+        found = audit(reading, robots_of(settings), _TOP)
     except UsageError as error:  # a robots.txt that has moved must not cost the whole report
         logging.getLogger("footfall").warning("%s", error)
-        found = audit(reading, None)
-    return {"crawlers": found.head(_TOP)} if len(found) else {}
+        found = audit(reading, None, _TOP)
+    return {"crawlers": found} if len(found) else {}
 
 
 def _by_label(snapshot: Snapshot, settings: Settings, period: Periods) -> dict[str, pl.DataFrame]:

@@ -49,8 +49,8 @@ def explanation(snapshot: Snapshot, reading: Reading, people: int | None = None)
     def counted(rows: pl.LazyFrame, *keys: str) -> pl.LazyFrame:
         return rows.group_by(keys).agg(count=pl.sum("_count"))
 
-    hits = counted(reading.get(_BY_KIND).rows, *_OF_A_KIND).collect()
-    unloaded = counted(rows.route_changes, "kind", "kind_reason", "is_bot", "page").collect()
+    hits = counted(reading.get(_BY_KIND).rows, *_OF_A_KIND).collect(engine="in-memory")
+    unloaded = counted(rows.route_changes, "kind", "kind_reason", "is_bot", "page").collect(engine="in-memory")
     views = pl.concat([hits.filter(IS_CLICK), unloaded], how="diagonal")
     others = reading.get(_BY_PATH).rows.filter(~IS_CLICK.fill_null(False))
     no_views = others.select("kind", reason=_WHY_NO_VIEW, example="path", count="_count").drop_nulls("reason")
@@ -107,7 +107,7 @@ def _with_poser_reasons(snapshot: Snapshot, rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def _lines(snapshot: Snapshot, hits: int) -> tuple[int, list[Figures]]:
     """Lines have no time, so they are those of the whole warehouse."""
-    counts = snapshot.scan(LEDGER).select("lines", *_NOT_STORED).sum().collect().row(0, named=True)
+    counts = snapshot.scan(LEDGER).select("lines", *_NOT_STORED).sum().collect(engine="in-memory").row(0, named=True)
     lost = {reason: counts[name] for name, reason in _NOT_STORED.items()}
     lost["outside this selection, removed since, or no request"] = counts["lines"] - sum(lost.values()) - hits
     return counts["lines"], [
@@ -178,13 +178,10 @@ def _confidence(views: pl.DataFrame, rows: Rows) -> Figures:
 
 def _gaps_in_the_log(rows: Rows) -> tuple[float, float, float]:
     """In the first hits, the shares of views with no agent, with a referrer, and by visitors without assets."""
-    hits = rows.hits.select("visitor_id", "kind", "kind_reason", "status", "is_bot", "user_agent", "referrer")
-    people = hits.head(_SAMPLE_HITS).filter(~pl.col("is_bot"), pl.col("kind_reason") != Reason.REPORTED.value)
-    tests = {
-        "nameless": pl.col("user_agent").is_null(),
-        "referred": pl.col("referrer").is_not_null(),
-        "bare": ~(pl.col("kind") == "asset").any().over("visitor_id"),
-    }
-    shares = people.with_columns(**tests).filter(IS_CLICK).select(pl.col(*tests).mean().fill_null(0)).collect()
-    nameless, referred, bare = shares.row(0)
-    return nameless, referred, bare
+    tests = {"nameless": pl.col("user_agent").is_null(), "referred": pl.col("referrer").is_not_null()}
+    is_judged = ~pl.col("is_bot") & (pl.col("kind_reason") != Reason.REPORTED.value)
+    marks = {"is_judged": is_judged, "is_click": IS_CLICK, "is_asset": pl.col("kind") == "asset"}
+    people = rows.hits.select("visitor_id", **tests, **marks).head(_SAMPLE_HITS).collect().filter("is_judged")
+    bare = ~pl.col("visitor_id").is_in(people["visitor_id"].filter(people["is_asset"]).implode())
+    nameless, referred, without = people.filter("is_click").select(*tests, bare).mean().fill_null(0).row(0)
+    return nameless, referred, without

@@ -55,6 +55,10 @@ def _defence(snapshot: Snapshot, settings: Settings, shared: Reading) -> dict[st
     return {name: overview.records(in_zone(frame, rows.span.start.tzinfo)) for name, frame in found.items()}
 
 
+def _all_of(*parts: Callable[[], Any]) -> list[Any]:
+    return side_by_side(operator.call, parts)
+
+
 def _with_trends(figures: dict[str, Any], intervals: list[str]) -> dict[str, Any]:
     """Only the trends that the page can draw: a year of hours would be most of the file."""
     kept = {"trends": {name: figures["trends"][name] for name in intervals}}
@@ -89,16 +93,22 @@ def report(
     plotted = tuple(dict.fromkeys(overview.HEADLINE + leading + overview.CRAWLING))
     shared = Reading(rows)
     shared.want([*EXPLANATION_NEEDS, *AUDIT_NEEDS, *operations.SUMMARY_NEEDS])
-    found = overview.figures(shared, [False, True], cards, REPORT_ROWS, trends, plotted, overview.TOTALS)
+
+    def from_hits() -> list[Any]:
+        found = overview.figures(shared, [False, True], cards, REPORT_ROWS, trends, plotted, overview.TOTALS)
+        return [
+            found,
+            *_all_of(
+                lambda: explanation(snapshot, shared, found[False]["totals"]["visitors"]),
+                lambda: _defence(snapshot, settings, shared),
+                lambda: operations.summary(snapshot, shared, period),
+            ),
+        ]
+
+    (found, explained, defence, service), site, read = _all_of(
+        from_hits, lambda: about(workspace), lambda: reading(workspace)
+    )
     people, everyone = found[False], found[True]
-    parts: list[Callable[[], dict[str, Any]]] = [
-        lambda: explanation(snapshot, shared, people["totals"]["visitors"]),
-        lambda: _defence(snapshot, settings, shared),
-        lambda: operations.summary(snapshot, shared, period),
-        lambda: about(workspace),
-        lambda: reading(workspace),
-    ]
-    explained, defence, service, site, read = side_by_side(operator.call, parts)
     everyone["cards"] = {name: card for name, card in everyone["cards"].items() if card != people["cards"][name]}
     report = {
         **site,

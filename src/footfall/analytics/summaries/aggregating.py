@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from footfall.analytics.summaries.tally import grouping
+from footfall.analytics.summaries.tally import Batch
 
 PASS_ROWS = 2_500_000
 Values = Mapping[str, pl.Expr]
@@ -23,7 +23,9 @@ def sums(rows: pl.LazyFrame, size: int, by: Sequence[str], values: Values) -> pl
 def distinct_counts(rows: pl.LazyFrame, size: int, by: Sequence[str], values: Values) -> pl.DataFrame:
     """On any row, those of the `values` that are not NULL must be equal."""
     parts = in_passes(rows.select(*by, **values), size, pl.coalesce(*values))
-    counts = pl.concat(grouping(part.collect(engine="streaming")).distinct_counts(by, list(values)) for part in parts)
+    counts = pl.concat(
+        Batch(part.collect(engine="streaming")).hashed.distinct_counts(by, list(values)) for part in parts
+    )
     if by and size <= PASS_ROWS:
         return counts
     return grouped(counts.lazy(), by, {name: pl.sum(name) for name in values}).collect()

@@ -14,7 +14,7 @@ from typing import Any
 
 import polars as pl
 
-from footfall.analytics.site_snapshot import SiteSnapshot
+from footfall.analytics.site_snapshot import SiteSnapshot, compact
 from footfall.analytics.summaries import session_digests
 from footfall.analytics.summaries.catalogue import SITE, SUMMARIES, Summary, Table
 from footfall.base.settings import Settings, gap_of
@@ -53,6 +53,17 @@ class Block:
     @property
     def zone(self) -> str:
         return str(json.loads(self.zones)[_SHOWN])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A block that is yet to be made."""
+
+    table: Table
+    is_large: bool
+    sources: Sequence[DataFile]
+    parts: Sequence[Block] = ()  # the small blocks that a large one of hits is made from
+    replaces: Sequence[Block] = ()
 
 
 @functools.cache
@@ -186,12 +197,21 @@ def whole_rows(snapshot: Snapshot, blocks: Iterable[Block], summary: Summary) ->
     return rows.with_columns(page=pl.coalesce("page", "path")), sum(file.rows for file in files)
 
 
-def stored_rows(snapshot: Snapshot, blocks: Iterable[Block], summary: Summary) -> tuple[pl.LazyFrame, int]:
+def stored_rows(snapshot: Snapshot, blocks: Sequence[Block], summary: Summary) -> tuple[pl.LazyFrame, int]:
     """As `whole_rows`, for the snapshot's own site. There may be fewer rows than it says."""
     rows, size = whole_rows(snapshot, blocks, summary)
-    if isinstance(snapshot, SiteSnapshot):
-        return rows.filter(pl.col(SITE) == snapshot.site), min(size, snapshot.tables["hits"].rows)
-    return rows, size
+    if not isinstance(snapshot, SiteSnapshot):
+        return rows, size
+    rows = rows.filter(pl.col(SITE) == snapshot.site)
+    if not snapshot.is_small or not size:
+        return rows, min(size, snapshot.tables["hits"].rows)
+    # As a small site's hits are, its rows are kept, since a dozen cards would each open the files again.
+    topic, names = f"{__name__} {summary.name}", [block.file_names for block in blocks]
+    read, kept = snapshot.cache.get(topic, (None, None))
+    if read != names:
+        kept = compact(rows.select(SITE, *summary.keys, *summary.weights).collect())
+        snapshot.cache[topic] = names, kept
+    return kept.lazy(), kept.height
 
 
 def _whole(snapshot: Snapshot) -> Snapshot:

@@ -1,50 +1,36 @@
 """Writing one block's summaries as staged files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
+from footfall.analytics.period_tables import ENDED, STARTED
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows
 from footfall.analytics.summaries import blocks, scanning, session_digests, viewers
 from footfall.analytics.summaries.aggregating import in_passes
-from footfall.analytics.summaries.blocks import Block
+from footfall.analytics.summaries.blocks import Block, Plan
 from footfall.analytics.summaries.catalogue import (
-    LINKS,
     OF_404S,
     PATHS,
     PRESENCE,
     SITE,
     VIEWERS,
-    WORKED_OUT,
     Choice,
     Summary,
-    Table,
     Way,
     usable_summaries,
 )
-from footfall.analytics.summaries.grouping import Grouping
-from footfall.analytics.summaries.links import Linked, Linker
-from footfall.analytics.summaries.tally import Tally, tally
+from footfall.analytics.summaries.links import Linked, LinkedBatch, Linker
+from footfall.analytics.summaries.tally import Batch, Tally, tally
 from footfall.base.settings import Settings
 from footfall.model.schema import SUMMARY_ROWS, WAITING
 from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged, Stager
-from footfall.store.table import DataFile
 
 PASS_ROWS = 600_000  # of small blocks, added up at once
-_ROW_GROUP = 200_000  # with its statistics, the least that a site or a page has to read
+_ROW_GROUP = {False: 200_000, True: 32_768}  # by whether there are several sites: the least that one has to read
 Made = Iterator[tuple[Summary, pl.DataFrame]]
-
-
-@dataclass(frozen=True)
-class Plan:
-    table: Table
-    is_large: bool
-    sources: Sequence[DataFile]
-    parts: Sequence[Block] = ()  # the small blocks that a large one of hits is made from
-    replaces: Sequence[Block] = ()
 
 
 def stage(stager: Stager, snapshot: Snapshot, settings: Settings, plan: Plan) -> tuple[Block, list[Staged]]:
@@ -81,24 +67,26 @@ def _tallies(summaries: Sequence[Summary]) -> dict[Choice, Tally]:
 
 
 def _of_hits(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
-    files = list(plan.sources)
-    sides = {each: _columns(each) for each in (PATHS, PRESENCE)} if {PATHS, PRESENCE} <= set(summaries) else {}
-    if sides and any(set(OF_404S) <= set(each.keys) for each in summaries):
+    sides = {each: _columns(each) for each in (PATHS, PRESENCE)}
+    if any(set(OF_404S) <= set(each.keys) for each in summaries):
         sides[PATHS] += OF_404S
-    wanted = _tallies([each for each in summaries if each not in sides and scanning.may_have_rows(each, rows, files)])
-    part, linker = scanning.of_piece(rows, files), Linker(sides)
-    sessions = part.candidates.select("_visit", "started_at", "ended_at", "visitor_id", "device_id", "session_cookie")
-    sessions = sessions.collect().lazy()
+    wanted = _tallies([each for each in summaries if each not in sides])
+    piece, linker = scanning.Piece(rows, list(plan.sources)), Linker(sides)
+    sessions = piece.candidates.select(scanning.OF_A_SESSION).collect()
+
+    def link(hits: Batch) -> LinkedBatch:
+        times = hits.rows["ts"].dt.epoch()
+        near = sessions.lazy().filter(times.max() >= STARTED, ENDED + rows.gap >= times.min())
+        added = [scanning.sessions_of(rows, hits.rows, near)]
+        if OF_404S[0] in sides[PATHS]:
+            added.extend(hits.rows.select(pl.concat_str(pl.when(pl.col("status") == 404).then(OF_404S[0]), pl.lit(""))))
+        return linker.batch(hits.hashed.with_columns(added))
+
     more = [*scanning.OF_A_CLICK, *(name for names in sides.values() for name in names if name != "_session")]
-    hits = part.hits.with_columns(**WORKED_OUT)
-    hits = hits.with_columns(pl.when(pl.col("status") == 404).then("linked_from")) if "linked_from" in more else hits
-    for batch in scanning.batches(hits, files, wanted, more):
-        scanning.add(batch, wanted)
-        if sides:
-            linker.add(Grouping(batch.with_columns(scanning.sessions_of(rows, batch, sessions))))
+    batches = piece.scan(wanted, more, link)
     for choice in list(wanted):
         yield choice.summary, wanted.pop(choice).folded()
-    yield from linker.finish() if sides else ()
+    yield from linker.finish(batches)
 
 
 def _of_sessions(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
@@ -114,23 +102,22 @@ def _of_parts(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
         key = next((key for key in summary.keys if key in ("visitor_id", "path")), summary.keys[0])
         for share in in_passes(stored.select(_columns(summary)), size, pl.col(key), PASS_ROWS):
             yield summary, tally(share.collect(), summary.weights)
-    if all(LINKS.name in part.files for part in plan.parts):
-        is_kept, left_out = viewers.top_pages(blocks.stored_rows(snapshot, plan.parts, PATHS)[0])
-        kept = _tallies([VIEWERS]).popitem()[1]
-        for part in plan.parts:
-            kept.extend(Linked(snapshot, part, {PATHS: [is_kept]}).summed(VIEWERS, kept.columns))
-        yield VIEWERS, pl.concat([kept.folded(), left_out], how="diagonal").sort("page")
+    is_kept, left_out = viewers.top_pages(blocks.stored_rows(snapshot, plan.parts, PATHS)[0])
+    kept = _tallies([VIEWERS]).popitem()[1]
+    for part in plan.parts:
+        kept.extend(Linked(snapshot, part, {PATHS: [is_kept]}).summed(VIEWERS, kept.columns))
+    yield VIEWERS, pl.concat([kept.folded(), left_out], how="diagonal").sort("page")
 
 
 def _write(stager: Stager, rows: pl.DataFrame) -> Staged:
-    if SITE in rows and rows[SITE].n_unique() > 1:
+    if has_sites := SITE in rows and rows[SITE].n_unique() > 1:
         rows = rows.sort(SITE, maintain_order=True)  # links count on the order of rows that are sorted already
     if "page" in rows and "path" in rows:  # most pages are called by their paths
         rows = rows.with_columns(pl.when(pl.col("page").ne_missing(pl.col("path"))).then("page"))
     present = pl.DataFrame([column for column in rows if column.null_count() < rows.height] or [rows[SITE]])
     path = stager.new_path(SUMMARY_ROWS)
     try:
-        present.write_parquet(path, compression_level=1, statistics=SITE in rows, row_group_size=_ROW_GROUP)
+        present.write_parquet(path, compression_level=1, statistics=SITE in rows, row_group_size=_ROW_GROUP[has_sites])
     except pl.exceptions.ComputeError as error:  # as Polars reports a full disk
         raise OSError(str(error)) from error
     return stager.adopt(SUMMARY_ROWS, path)

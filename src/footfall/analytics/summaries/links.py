@@ -9,7 +9,7 @@ which takes half the room of a column of numbers and half the time to read.
 
 import functools
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from footfall.analytics.summaries import blocks
 from footfall.analytics.summaries.blocks import Block
 from footfall.analytics.summaries.catalogue import CLICKS, LINKS, PATHS, PRESENCE, SITE, VIEWERS, Summary
-from footfall.analytics.summaries.grouping import Grouping
+from footfall.analytics.summaries.hashed_rows import HashedRows
 from footfall.analytics.summaries.tally import tally
 from footfall.analytics.summaries.viewers import among
 from footfall.model.clicks import IS_CLICK
@@ -29,35 +29,38 @@ Numbers = NDArray[np.signedinteger[Any]]
 FEW_HITS = 30_000
 
 
+class LinkedBatch(NamedTuple):
+    sides: dict[Summary, tuple[pl.DataFrame, Numbers]]  # each summary, and each hit's row in it
+    sizes: Numbers
+
+
 class Linker:
     """Makes a block's `paths`, `presence` and links from its hits, a batch at a time."""
 
     def __init__(self, columns: dict[Summary, list[str]]) -> None:
         self._columns = columns
-        self._parts: dict[Summary, list[tuple[pl.DataFrame, Numbers]]] = {summary: [] for summary in columns}
-        self._sizes: list[Numbers] = []
 
-    def add(self, hits: Grouping) -> None:
-        for summary, parts in self._parts.items():
-            parts.append(hits.sums_and_places(self._keys(summary), summary.weights))
-        self._sizes.append(hits.rows["_bytes"].cast(pl.Int64).to_numpy())
+    def batch(self, hits: HashedRows) -> LinkedBatch:
+        sides = {summary: hits.sums_and_places(self._keys(summary), summary.weights) for summary in self._columns}
+        return LinkedBatch(dict(sides), hits.rows["_bytes"].cast(pl.Int64).to_numpy())
 
-    def finish(self) -> Iterator[tuple[Summary, pl.DataFrame]]:
+    def finish(self, batches: Sequence[LinkedBatch]) -> Iterator[tuple[Summary, pl.DataFrame]]:
         places = {}
         for summary in self._columns:
-            rows, places[summary] = self._joined(summary)
+            rows, places[summary] = self._joined(summary, [batch.sides.pop(summary) for batch in batches])
             yield summary, rows
         order = np.sort(places[PRESENCE].astype(np.int64) << 32 | np.arange(len(places[PRESENCE]))) & 0xFFFFFFFF
-        planes = {"_path_rows": _planes(places[PATHS][order]), "_sizes": _planes(np.concatenate(self._sizes)[order])}
+        sizes = np.concatenate([batch.sizes for batch in batches])
+        planes = {"_path_rows": _planes(places[PATHS][order]), "_sizes": _planes(sizes[order])}
         yield LINKS, pl.concat([pl.DataFrame({name: each}) for name, each in planes.items()], how="diagonal")
 
     def _keys(self, summary: Summary) -> list[str]:
         return [name for name in self._columns[summary] if name not in summary.weights]
 
-    def _joined(self, summary: Summary) -> tuple[pl.DataFrame, Numbers]:
+    def _joined(self, summary: Summary, parts: list[tuple[pl.DataFrame, Numbers]]) -> tuple[pl.DataFrame, Numbers]:
         """The summary in the order of its sites, and each hit's row in it."""
-        frames, places = zip(*self._parts.pop(summary), strict=True)
-        rows, moved = Grouping(pl.concat(frames)).sums_and_places(self._keys(summary), summary.weights)
+        frames, places = zip(*parts, strict=True)
+        rows, moved = HashedRows(pl.concat(frames)).sums_and_places(self._keys(summary), summary.weights)
         if rows[SITE].n_unique() > 1:
             order = rows.select(pl.arg_sort_by(SITE, maintain_order=True)).to_series()
             rows, moved = rows[order], order.arg_sort().to_numpy().astype(np.int32)[moved]

@@ -1,7 +1,6 @@
 """Several questions about the same rows, answered from stored summaries and one pass over what those leave."""
 
 import collections
-import operator
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,13 +9,12 @@ import polars as pl
 
 from footfall.analytics.filters import all_of
 from footfall.analytics.rows import Rows
+from footfall.analytics.site_snapshot import keep
 from footfall.analytics.summaries import blocks, scanning
 from footfall.analytics.summaries.catalogue import CLICKS, SITE, VIEWERS, WORKED_OUT, Choice, Need, Summary, Way
 from footfall.analytics.summaries.sources import Sources
 from footfall.analytics.summaries.tally import Tally
 from footfall.analytics.summaries.viewers import IS_LEFT_OUT, among
-from footfall.base.parallel import side_by_side
-from footfall.enrich.crawler_identity import with_dns_verdicts
 from footfall.model.clicks import IS_CLICK
 from footfall.store.table import DataFile
 
@@ -108,13 +106,19 @@ class Reading:
             found.extend(kept.remove(IS_LEFT_OUT))
             return kept.filter(IS_LEFT_OUT)["page"]
 
+        def scan(files: list[DataFile], some: pl.Series) -> None:
+            left_out_of(scanning.Piece(self.rows, files).hits(files).filter(among(some)).filter(IS_CLICK))
+
         def follow(small: Sequence[blocks.Block], some: pl.Series) -> None:
+            if small and sources.is_of_a_small_site:
+                scan([file for block in small for file in sources.stored["hits"].files[block]], some)
+                return
             for rows in sources.follow_links(small, lambda hits: hits.summed(VIEWERS, VIEWERS.keys), among(some)):
                 found.extend(rows)
 
         for clicks, files in self._scanned_viewers or ():
             if len(missing := left_out_of(clicks.lazy())):
-                left_out_of(scanning.of_piece(self.rows, files).hits.filter(among(missing)).filter(IS_CLICK))
+                scan(files, missing)
         if self._viewers.way is Way.LINKED:
             short = []
             for block, (viewed, listed) in self._linked_viewers.items():
@@ -160,8 +164,9 @@ class Reading:
             sessions = scanning.with_these_visits(self.rows, visits.rows())
             scanning.scan_sessions(sessions, self._tables.session_files, of_sessions)
         else:
-            side_by_side(operator.call, [lambda: self._add_hits(of_hits), lambda: self._add_sessions(of_sessions)])
-        self._fresh |= {choice: tally.rows() for choice, tally in tallies.items()}
+            self._add_hits(of_hits)
+            self._add_sessions(of_sessions)
+        self._fresh |= {choice: tally.settled() for choice, tally in tallies.items()}
 
     def _add_hits(self, wanted: dict[Choice, Tally]) -> None:
         for files, here in self._sources.by_files_left(wanted).items():
@@ -180,13 +185,15 @@ class Reading:
             self._linked_viewers |= {block: viewers} if with_viewers else {}
 
     def _add_sessions(self, wanted: dict[Choice, Tally]) -> None:
+        hits = self._tables.all_hits
         for files, here in self._sources.by_files_left(wanted).items():
-            scanning.scan_sessions(self.rows.of_files(self._tables.hit_files, files).sessions, files, here)
+            keep(self._tables.snapshot, "sessions", files)
+            scanning.scan_sessions(self.rows.within(hits, self._tables.sessions(files)).sessions, files, here)
 
     def _stored(self, summary: Summary) -> Summed:
         tables = self._tables
         rows, size = blocks.stored_rows(tables.snapshot, self._sources.stored[summary.table].holding(summary), summary)
-        rows = with_dns_verdicts(rows, tables.decisions) if "crawler_status" in summary.keys else rows
+        rows = tables.with_dns_verdicts(rows) if "crawler_status" in summary.keys else rows
         for group in filter(None, self.rows.other_filters) if size else ():
             rows = rows.with_columns(**tables.site).filter(all_of(group, self.rows.schema))
         return Summed(rows, size)

@@ -72,6 +72,7 @@ class Sources:
         is_plain = not rows.goal_filters and "route" not in self._names
         snapshot = self._tables.snapshot
         self.summaries = usable_summaries(snapshot.tables["hits"].schema) if is_plain else []
+        self.is_of_a_small_site = isinstance(snapshot, SiteSnapshot) and snapshot.is_small  # links are of all sites
         self._held = blocks.holding(snapshot, self._tables.settings) if is_plain else []
         self.stored: dict[Table, Cover] = {
             "hits": Cover(self._tables, "hits", self._held),
@@ -81,7 +82,6 @@ class Sources:
         # With several groups of filters, each narrows the sessions by itself.
         self._asks_for_a_click = "hit" in kinds and len(self._groups) == 1
         self._of_sessions = {name for name in self._names if rows.dimensions[name].of == "session"}
-        self._has_links = {PATHS, PRESENCE} <= set(self.summaries) and bool(self.stored["hits"].small)
 
     @functools.cached_property
     def linked(self) -> Cover:
@@ -98,14 +98,14 @@ class Sources:
         if summary.only and not any(block.files.get(summary.name) for block in cover.small):
             return Way.STORED  # no filter can find what is not there
         if summary in (VIEWERS, VISITS):
-            if summary is VIEWERS and not self._names and self._has_links:
+            if summary is VIEWERS and not self._names:
                 return Way.STORED
         elif self._names <= {*summary.keys, *site}:
             return Way.STORED
         tested = {*PATHS.keys, *PRESENCE.keys, *site, *(self._of_sessions if len(self._groups) == 1 else ())}
         found = LINKED_COLUMNS | (set(OF_404S) if summary.only == "status=404" else set())
         picks_by_path = summary.rows is None or set(summary.rows.meta.root_names()) <= set(PATHS.keys)
-        is_linked = summary.table == "hits" and self._has_links and picks_by_path
+        is_linked = summary.table == "hits" and picks_by_path and not self.is_of_a_small_site
         return Way.LINKED if is_linked and self._names <= tested and columns <= found else Way.SCANNED
 
     def visits_choice(self) -> Choice | None:
@@ -133,7 +133,7 @@ class Sources:
         def follow(block: Block) -> T:
             return work(Linked(self._tables.snapshot, block, self._tests(block, visits, of_paths)))
 
-        for first in range(0, len(small), step := 6 * CORES):  # their results are held until all have come
+        for first in range(0, len(small), step := 3 * CORES):  # their results are held until all have come
             yield from side_by_side(follow, small[first : first + step])
 
     @functools.cached_property

@@ -9,9 +9,8 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
-from footfall.analytics.summaries import blocks, building
-from footfall.analytics.summaries.blocks import Block
-from footfall.analytics.summaries.building import Plan
+from footfall.analytics.summaries import blocks
+from footfall.analytics.summaries.blocks import Block, Plan
 from footfall.analytics.summaries.catalogue import Table
 from footfall.base.errors import FootfallError
 from footfall.base.settings import Settings
@@ -47,6 +46,8 @@ def in_steps(writer: Writer, settings: Settings, is_live: bool, run: Callable[..
         for planner in (_small_plans, _large_plans):
             snapshot = writer.store.snapshot()
             for plan in planner(snapshot, _current(snapshot, settings), is_live):
+                from footfall.analytics.summaries import building  # it loads NumPy
+
                 _store(writer, settings, plan, *run(building.stage, stager, snapshot, settings, plan))
                 yield
     except (FootfallError, OSError) as error:

@@ -16,12 +16,19 @@ _SEED = secrets.randbits(63)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Grouping:
+class HashedRows:
     """Rows that may be grouped in several ways. Each column is hashed once."""
 
     def __init__(self, rows: pl.DataFrame) -> None:
         self.rows = rows
         self._hashes: dict[str, Numbers] = {}
+        self._amounts: dict[str, NDArray[np.float64] | None] = {}
+
+    def with_columns(self, columns: Sequence[pl.Series]) -> "HashedRows":
+        changed = HashedRows(self.rows.with_columns(columns))
+        changed._hashes = {n: each for n, each in self._hashes.items() if all(n != column.name for column in columns)}
+        changed._amounts = self._amounts
+        return changed
 
     def sums(self, keys: Sequence[str], weights: Sequence[str]) -> pl.DataFrame:
         """One row for each value of the keys."""
@@ -41,7 +48,7 @@ class Grouping:
         def added(weight: pl.Series) -> pl.Series:
             if weight.name == LONGEST:
                 return weight.to_frame().group_by(place=pl.Series(places)).max().sort("place")[LONGEST]
-            return pl.Series(weight.name, np.bincount(places, weight.to_numpy())[chosen]).cast(weight.dtype)
+            return pl.Series(weight.name, np.bincount(places, self._amount(weight))[chosen]).cast(weight.dtype)
 
         return pl.DataFrame([*self._keys(keys, is_chosen), *(added(self.rows[name]) for name in weights)]), is_chosen
 
@@ -67,14 +74,22 @@ class Grouping:
     def _numbers(self, keys: Sequence[str]) -> Numbers:
         numbers = np.zeros(self.rows.height, np.uint64)
         for name in keys:
-            if self.rows[name].null_count() < self.rows.height:
+            is_implied = name == "_day" and "_hour" in keys
+            if not is_implied and self.rows[name].null_count() < self.rows.height:
                 numbers *= _MIXER
                 numbers += self._hash(name)
         return numbers
 
+    def _amount(self, weight: pl.Series) -> NDArray[np.float64] | None:
+        """None for a weight that is always 1."""
+        if weight.name not in self._amounts:
+            is_one = weight.name == "_count" and weight.max() == 1
+            self._amounts[weight.name] = None if is_one else weight.to_numpy().astype(np.float64, copy=False)
+        return self._amounts[weight.name]
+
     def _hash(self, name: str) -> Numbers:
         if name not in self._hashes:
-            self._hashes[name] = self.rows[name].hash(_SEED + len(self._hashes)).to_numpy()
+            self._hashes[name] = self.rows[name].hash(_SEED + self.rows.get_column_index(name)).to_numpy()
         return self._hashes[name]
 
 
