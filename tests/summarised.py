@@ -47,7 +47,7 @@ def shrink(patch):
         links: {"FEW_HITS": 60},
         aggregating: {"PASS_ROWS": 500},
         building: {"PASS_ROWS": 300},
-        answers: {"_STREAM_FROM": 200},
+        answers: {"_STREAM_FROM": 200, "_MOST_TIMES_HELD": 200},
     }
     for module, values in sizes.items():
         for name, value in values.items():
@@ -58,6 +58,7 @@ def shrink(patch):
 def single_rows():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "usable_summaries", lambda schema: [])
+        patch.setattr(answers, "_MOST_TIMES_HELD", 10**9)
         yield
 
 
@@ -80,7 +81,7 @@ def day_of_lines(chance, day):
     def add(requests, at, host, cookie="-", **fields):
         for each in requests:
             each = each._replace(second=start + at + each.second, size=chance.choice([0, 900, 70_000, 2**33]), **fields)
-            duration = chance.choice(["-", "0.25", "1.5"])
+            duration = chance.choice(["-", "0.25", "1.5", str(chance.randrange(99) / 8)])
             found.append((each.second, f'{host} {each.line()[:-1].replace(SHOP, host)} "{cookie}" {duration}\n'))
 
     for _ in range(45):

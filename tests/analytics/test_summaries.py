@@ -23,6 +23,7 @@ FILTERS = [
 PERIODS = ["all", "all", day_name(2), f"{day_name(0)}..{day_name(3)}", f"{day_name(1)} 13:30..{day_name(9)}"]
 METRICS = ["visitors", "page_views", "sessions", "bounce_rate", "duration", "hits", "ips", "bytes", "clients"]
 METRICS += ["downloads", "errors", "error_rate", "views_per_session", "human_hits", "mean_ms", "max_ms", "total_ms"]
+METRICS += ["p50_ms", "p99_ms"]
 DIMENSIONS = ["hour", "day", "week", "month", "page", "path", "status", "ip", "site", "browser", "channel", "exit_page"]
 
 

@@ -64,9 +64,10 @@ def export_blocklist(
 
 
 def dry_run(workspace: Workspace, toml: str | None = None) -> pl.DataFrame:
-    return listed_over_history(
-        workspace.snapshot(), workspace.settings if toml is None else with_policies(workspace.settings, toml)
-    )
+    snapshot, settings = workspace.snapshot(), workspace.settings
+    if toml is None:
+        return listed_over_history(snapshot, settings)
+    return listed_over_history(snapshot, with_policies(settings, toml), in_force=settings)
 
 
 def indicators(workspace: Workspace, ip: str, policy: str | None = None) -> pl.DataFrame:

@@ -23,6 +23,7 @@ from footfall.store.snapshot import Snapshot
 
 # Below this many rows, starting the streaming engine costs more than it saves.
 _STREAM_FROM = 100_000
+_MOST_TIMES_HELD = 2_500_000  # for percentiles; of more hits, each distinct time is counted
 _MANY_GROUPS = 2000
 _DAY = 86_400_000_000
 _BUCKETED_FROM = {"minute": "_clock", "hour": "_hour", "day": "_day", "week": "_day", "month": "_day"}
@@ -45,7 +46,7 @@ def answer(rows: Rows | Reading, queries: Sequence[Query], audiences: Sequence[b
         plan.announce()
     reading.read()
     # Those that read single rows do so together.
-    unsummed = [plan for plan in plans if not plan.is_summed]
+    unsummed = [plan for plan in plans if plan.reads_single_rows]
     engine: Engine = "streaming" if shared.size >= _STREAM_FROM else "in-memory"
     early = dict(zip(unsummed, pl.collect_all([plan.early() for plan in unsummed], engine=engine), strict=True))
 
@@ -87,8 +88,8 @@ class _Plan:
         self._counts_viewers = False
 
     @property
-    def is_summed(self) -> bool:
-        return all(part.need for part in self._early)
+    def reads_single_rows(self) -> bool:
+        return not all(part.need or self._counts_times(part) for part in self._early)
 
     def announce(self) -> None:
         self.reading.want(part.need for part in [*self._early, *self._late] if part.need)
@@ -193,14 +194,22 @@ class _Plan:
                 frame, size = self.reading.get(part.need)
                 frame = frame.with_columns(_bucket(name) for name in self._times)
             else:
-                frame = goal_figures.frame(self.rows.where(self.query.filters), part.source, by)
+                rows = self.reading.rows if self._counts_times(part) else self.rows
+                frame = goal_figures.frame(rows.where(self.query.filters), part.source, by)
             frame = frame if only is None else frame.join(only.lazy(), by, "semi", nulls_equal=True)
+        if self._counts_times(part):
+            shares = {name: share for name in part.metrics if (share := METRICS[name].share)}
+            others = {name: value for name, value in values.items() if name not in shares}
+            return aggregating.with_percentiles(frame, by, others, shares).lazy()
         if size <= _STREAM_FROM:
             return aggregating.grouped(frame, by, values)
         if distinct := METRICS[name := part.metrics[0]].distinct:
             counted = {self._figure(name, bots): distinct(_counted(bots)) for bots in self.audiences}
             return aggregating.distinct_counts(frame, size, by, counted).lazy()
         return aggregating.sums(frame, size, by, values).lazy()
+
+    def _counts_times(self, part: _Part) -> bool:
+        return self.rows.size > _MOST_TIMES_HELD and any(METRICS[name].share for name in part.metrics)
 
     def _joined(self, parts: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
         if not (by := self.query.dimensions):

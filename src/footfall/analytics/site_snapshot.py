@@ -21,7 +21,7 @@ _BY_CLAIM = ("hits", "events", "sessions", WAITING, "route_changes")
 _BY_SALT = ("posers", "verdicts")
 _BY_SOURCE = (LEDGER, "rejects", "filtered")
 _LOOKED_UP = ("decisions", "looked_up_users", "looked_up_provinces")  # only ever joined to the site's own rows
-_SMALL_SITE_HITS = 200_000  # its rows stay in memory, so that later questions do not read the other sites' files
+SMALL_SITE_HITS = 200_000  # its rows stay in memory, so that later questions do not read the other sites' files
 _SITES_KEPT = 8
 _mutex = threading.Lock()
 
@@ -57,7 +57,7 @@ class SiteSnapshot(Snapshot):
 
     @property
     def is_small(self) -> bool:
-        return self.tables["hits"].rows <= _SMALL_SITE_HITS
+        return self.tables["hits"].rows <= SMALL_SITE_HITS
 
     def condition(self, table: str) -> tuple[str, str | int | None] | bool:
         if table in _BY_CLAIM:

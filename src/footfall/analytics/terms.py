@@ -1,7 +1,7 @@
 """Every metric and dimension. One that is declared here is in the commands, the API, the report and the dashboard."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import polars as pl
@@ -26,6 +26,7 @@ class Metric:
     lower_is_better: bool = False
     distinct: Callable[[pl.Expr], pl.Expr] | None = None  # the values, if it counts the distinct ones
     is_sparse: bool = False  # most hits add nothing to it, so a group with 0 is not shown
+    share: float | None = None  # of a percentile, whose `value` is for single hits only
     among: tuple[str, ...] = ()  # filters that every row which adds to a sparse metric passes
 
     @property
@@ -63,9 +64,9 @@ def _time(label: str, about: str, value: pl.Expr) -> Metric:
     return Metric(label, about, "hits", lambda _: value, "ms", lower_is_better=True)
 
 
-def _percentile(share: float) -> pl.Expr:
+def _percentile(label: str, about: str, share: float) -> Metric:
     """By nearest rank, so it is a time that some request took."""
-    return LATENCY.quantile(share, "equiprobable")
+    return replace(_time(label, about, LATENCY.quantile(share, "equiprobable")), share=share)
 
 
 _FAILED = (pl.col("status") >= 500).fill_null(False)
@@ -192,21 +193,21 @@ METRICS = {
         "Retries",
         "Requests that were passed on to another upstream.",
         "hits",
-        lambda _: pl.col("_is_retried").sum(),
+        lambda _: count_of(pl.col("_is_retried")),
         lower_is_better=True,
     ),
     "cache_hit_rate": Metric(
         "Cache hit rate",
         "The share of hits with a cache result that the cache answered.",
         "hits",
-        lambda _: pl.col("_is_from_cache").mean(),
+        lambda _: ratio(count_of(pl.col("_is_from_cache")), count_of(pl.col("_is_from_cache").is_not_null())),
         "share",
     ),
     "mean_ms": _time("Mean time", "The mean time to respond.", ratio(_TOTAL_MS, _TIMED)),
     "max_ms": _time("Longest time", "The longest time to respond.", pl.col(LONGEST).max()),
-    "p50_ms": _time("Median time", "Half of the responses took no longer.", _percentile(0.5)),
-    "p95_ms": _time("95th percentile", "95% of the responses took no longer.", _percentile(0.95)),
-    "p99_ms": _time("99th percentile", "99% of the responses took no longer.", _percentile(0.99)),
+    "p50_ms": _percentile("Median time", "Half of the responses took no longer.", 0.5),
+    "p95_ms": _percentile("95th percentile", "95% of the responses took no longer.", 0.95),
+    "p99_ms": _percentile("99th percentile", "99% of the responses took no longer.", 0.99),
     "total_ms": _time("Total time", "The time spent on all responses.", pl.when(_TIMED > 0).then(_TOTAL_MS)),
 }
 

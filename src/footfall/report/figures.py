@@ -106,7 +106,7 @@ def report(
         ]
 
     (found, explained, defence, service), site, read = _all_of(
-        from_hits, lambda: about(workspace), lambda: reading(workspace)
+        from_hits, lambda: _about(snapshot, settings), lambda: _reading(snapshot)
     )
     people, everyone = found[False], found[True]
     everyone["cards"] = {name: card for name, card in everyone["cards"].items() if card != people["cards"][name]}
@@ -148,27 +148,34 @@ def crawling(workspace: Workspace, period: str = "all") -> dict[str, Any]:
 
 
 def about(workspace: Workspace) -> dict[str, Any]:
-    site = workspace.settings.site
-    snapshot = workspace.snapshot()
+    return _about(workspace.snapshot(), workspace.settings)
+
+
+def _about(snapshot: Snapshot, settings: Settings) -> dict[str, Any]:
+    site = settings.site
     names = site_names(snapshot) if are_apart(snapshot.facts) else []
     hosts = names or site.hosts or guessed_hosts(snapshot)
     try:
-        places = Places(workspace.settings.geo_files)
+        places = Places(settings.geo_files)
     except FootfallError:
         places = Places()  # stored hits have their places, even if the database has since gone
     return {
         "site": None if names[3:] else ", ".join(hosts[:3]) or None,
-        "timezone": site_zone_name(workspace.settings),
+        "timezone": site_zone_name(settings),
         "has_cities": places.has_cities,
         "credit": places.credit,
-        "notices": status.notices(workspace.snapshot(), workspace.settings),
+        "notices": status.notices(snapshot, settings),
     }
 
 
 def reading(workspace: Workspace) -> dict[str, Any]:
-    sources = status.sources(workspace.snapshot()).select("name", "format", *LINE_COUNTS)
+    return _reading(workspace.snapshot())
+
+
+def _reading(snapshot: Snapshot) -> dict[str, Any]:
+    sources = status.sources(snapshot).select("name", "format", *LINE_COUNTS)
     return {
         **sources.select(LINE_COUNTS).sum().row(0, named=True),
         "sources": sources.sort("name").head(1000).to_dicts(),
-        "reasons": status.reject_reasons(workspace.snapshot(), None).select("reason", "lines").head(20).to_dicts(),
+        "reasons": status.reject_reasons(snapshot, None).select("reason", "lines").head(20).to_dicts(),
     }

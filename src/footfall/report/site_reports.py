@@ -5,8 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from footfall.analytics.site_census import sites_with_hits
+import polars as pl
+
+from footfall.analytics.site_census import census, sites_with_hits
+from footfall.analytics.site_snapshot import SMALL_SITE_HITS
 from footfall.base.errors import FootfallError, UsageError
+from footfall.base.parallel import side_by_side
 from footfall.store.snapshot import Snapshot
 
 
@@ -27,4 +31,13 @@ def write_each(
         raise FootfallError("No line names a site. Give each log its host: footfall ingest LOG --log-host HOST")
     folder.mkdir(parents=True, exist_ok=True)
     targets = {name: folder / f"{name.replace(':', '_')}.html" for name in names}
-    return {target: write(name, target)["totals"] for name, target in targets.items()}
+    sizes = dict(census(snapshot).group_by("claimed_site").agg(pl.sum("hits")).rows())
+    # A large site's report keeps every core busy, and a small one's does not.
+    small = [name for name in names if sizes[name] <= SMALL_SITE_HITS]
+
+    def totals(name: str) -> dict[str, Any]:
+        found: dict[str, Any] = write(name, targets[name])["totals"]
+        return found
+
+    written = dict(zip(small, side_by_side(totals, small), strict=True))
+    return {target: written[name] if name in written else totals(name) for name, target in targets.items()}

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from footfall.analytics.summaries.tally import Batch
+from footfall.analytics.summaries.tally import Batch, Tally
+from footfall.analytics.weights import WEIGHTS
+from footfall.model.latency import LATENCY
 
 PASS_ROWS = 2_500_000
+_BATCH_ROWS = 500_000
 Values = Mapping[str, pl.Expr]
 
 
@@ -35,3 +38,21 @@ def in_passes(rows: pl.LazyFrame, size: int, key: pl.Expr, most: int | None = No
     """Rows with the same key come in the same pass."""
     passes = math.ceil(size / (most or PASS_ROWS))
     return (rows.filter(key.hash() % passes == number) for number in range(passes)) if passes > 1 else iter([rows])
+
+
+def with_percentiles(
+    rows: pl.LazyFrame, by: Sequence[str], values: Values, shares: Mapping[str, float]
+) -> pl.DataFrame:
+    """Of single hits, in memory that follows the number of distinct response times and not of hits."""
+    read = dict.fromkeys([*by, "_timed", *(name for value in values.values() for name in value.meta.root_names())])
+    rows = rows.select(*read, _latency=LATENCY)
+    counted = Tally(rows.collect_schema(), WEIGHTS)
+    for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
+        counted.add(Batch(batch))
+    so_far = pl.col("_timed").cum_sum()
+    percentiles = {
+        name: pl.col("_latency").filter(so_far >= (pl.sum("_timed") * share).ceil()).first()
+        for name, share in shares.items()
+    }
+    ordered = counted.rows().sort("_latency", nulls_last=True)
+    return grouped(ordered.lazy(), by, {**values, **percentiles}).collect(engine="in-memory")

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ Numbers = NDArray[np.uint64]
 Places = NDArray[np.intp]
 # Keys are told apart by 64 bits, as visitors are. With a seed of its own, no log can be written to make two alike.
 _SEED = secrets.randbits(63)
+_FEW_GROUPS = 10_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -54,24 +56,33 @@ class HashedRows:
 
     def distinct_counts(self, keys: Sequence[str], values: Sequence[str]) -> pl.DataFrame:
         """For each value of the keys, how many distinct values each of these columns has. NULL is no value."""
-        numbers = self._numbers(keys)
-        places = _representatives(numbers) if keys else np.zeros(len(numbers), np.intp)
-        rows = np.arange(len(places))
-        is_chosen = places == rows
+        numbers, rows = self._numbers(keys), np.arange(self.rows.height)
+        places = _representatives(numbers) if keys else np.zeros(len(rows), np.intp)
+        chosen = np.flatnonzero(is_chosen := places == rows)
+        is_few = 0 < len(chosen) <= min(_FEW_GROUPS, len(rows) // 32)
+        if is_few:
+            numbered = np.empty(len(rows), np.uint8 if len(chosen) <= 256 else np.uint16)
+            numbered[chosen] = np.arange(len(chosen))
+            groups = numbered.take(places, mode="wrap")
 
-        def counted(name: str) -> pl.Series:
-            is_first = _representatives(numbers * _MIXER + self._hash(name)) == rows
-            if self.rows[name].has_nulls():
-                is_first &= self.rows[name].is_not_null().to_numpy()
-            return pl.Series(name, np.bincount(places[is_first], minlength=len(rows))[is_chosen], pl.UInt32)
+        def counted(values: pl.Series) -> pl.Series:
+            there = values.is_not_null().to_numpy() if values.has_nulls() else slice(None)
+            if is_few:
+                counts = _distinct_in_each(groups[there], values.drop_nulls().to_numpy(), len(chosen))
+            else:
+                is_first = _representatives(numbers * _MIXER + self._hash(values.name)) == rows
+                counts = np.bincount(places[there][is_first[there]], minlength=len(rows))[chosen]
+            return pl.Series(values.name, counts, pl.UInt32)
 
-        return pl.DataFrame([*self._keys(keys, is_chosen), *map(counted, values)])
+        return pl.DataFrame([*self._keys(keys, is_chosen), *(counted(self.rows[name]) for name in values)])
 
     def _keys(self, keys: Sequence[str], is_chosen: NDArray[np.bool_]) -> list[pl.Series]:
         mask = pl.Series(is_chosen)
         return [self.rows[name].filter(mask) for name in keys]
 
     def _numbers(self, keys: Sequence[str]) -> Numbers:
+        if len(keys) == 1:
+            return self._hash(keys[0])
         numbers = np.zeros(self.rows.height, np.uint64)
         for name in keys:
             is_implied = name == "_day" and "_hour" in keys
@@ -91,6 +102,15 @@ class HashedRows:
         if name not in self._hashes:
             self._hashes[name] = self.rows[name].hash(_SEED + self.rows.get_column_index(name)).to_numpy()
         return self._hashes[name]
+
+
+def _distinct_in_each(groups: NDArray[np.unsignedinteger[Any]], values: NDArray[Any], count: int) -> NDArray[np.intp]:
+    """Sorting each group's values is several times as quick as looking all up in one large table."""
+    is_in_order = bool((groups[1:] >= groups[:-1]).all())
+    order = slice(None) if is_in_order else np.argsort(groups, kind="stable")
+    edges = np.searchsorted(groups[order], np.arange(1, count, dtype=groups.dtype))
+    parts = map(np.sort, np.split(values[order], edges))
+    return np.array([len(part) and 1 + np.count_nonzero(part[1:] != part[:-1]) for part in parts], np.intp)
 
 
 def _representatives(numbers: Numbers) -> Places:
