@@ -17,6 +17,7 @@ from footfall.audience.trails import Trails
 from footfall.audience.url_keys import Referrers, split_urls
 from footfall.base.settings import Settings
 from footfall.derived.arrays import Flags, Numbers, first_that_holds
+from footfall.derived.hit_arrays import Coded
 from footfall.derived.periods import Periods, day_of, day_starts
 from footfall.enrich.addresses import BAN_TARGET, Networks
 from footfall.enrich.pages import PageNames
@@ -134,10 +135,11 @@ def _route_change_rows(snapshot: Snapshot, settings: Settings, changes: pl.DataF
     if changes.is_empty():
         return NOTHING.route_changes
     hits = snapshot.scan("hits", Periods.around(changes["t"]).files(snapshot.tables["hits"].files))
-    is_near = pl.col("visitor_id").is_in(changes["visitor_id"].implode()) & _WHOLE_SECOND.is_in(changes["t"].implode())
+    is_near = (pl.col("visitor_id") ^ _WHOLE_SECOND).is_in((changes["visitor_id"] ^ changes["t"]).implode())
     witnesses = hits.filter(is_near, pl.col("referrer").is_not_null()).select(*ROUTE_CHANGES).collect()
+    referrers = Coded.of(witnesses["referrer"])
     witnesses = (
-        witnesses.with_columns(from_url=Referrers(witnesses["referrer"]).url, t=_WHOLE_SECOND)
+        witnesses.with_columns(from_url=referrers.spread(Referrers(referrers.texts).url), t=_WHOLE_SECOND)
         .join(changes, ["visitor_id", "t", "from_url"], "inner")
         .sort("ts", "referrer", "source", "position")
         .unique(["visitor_id", "t", "from_url"], keep="first", maintain_order=True)

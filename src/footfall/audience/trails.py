@@ -76,6 +76,12 @@ class Trails:
         """From a value for each trail to one for each step."""
         return values.take(self.trail)
 
+    def holding(self, rows: Numbers) -> Flags:
+        """For each trail, whether it holds any of these steps."""
+        holds = np.zeros(len(self.firsts), np.bool_)
+        holds[self.trail.take(rows)] = True
+        return holds
+
     def count(self, chosen: Flags) -> NDArray[np.int32]:
         """For each trail, how many hits these steps stand for."""
         if np.count_nonzero(chosen) > len(self.firsts):

@@ -74,15 +74,15 @@ def _summarise(hits: HitArrays, zone: dt.tzinfo) -> Summary:
     rows = np.append(users, suspected)
     clients = _clients(hits, rows).with_columns(day_start=midnights.take(day.take(rows)))
     use = {name: np.add.reduceat(counts.take(used), starts, dtype=np.int32) for name, counts in requests.use().items()}
+    who = {"is_bot": hits.flags("is_bot").take(users), "forwarded": forwarded.texts_at(users)}
+    described = suspects.NONE
+    if len(suspected):
+        described = suspects.described(clients.slice(len(users)).hstack(requests.details(suspected)))
     return Summary(
-        _critical_by_day(hits, midnights, day),
-        _served(hits, np.flatnonzero(requests.succeeded & requests.has(Trait.PROBE)), midnights, day),
-        clients.head(len(users)).hstack(
-            pl.DataFrame(use | {"is_bot": hits.flags("is_bot").take(users), "forwarded": forwarded.texts_at(users)})
-        ),
-        suspects.described(clients.slice(len(users)).hstack(requests.details(suspected)))
-        if len(suspected)
-        else suspects.NONE,
+        days=_critical_by_day(hits, midnights, day),
+        served=_served(hits, np.flatnonzero(requests.succeeded & requests.has(Trait.PROBE)), midnights, day),
+        use=clients.head(len(users)).hstack(pl.DataFrame(use | who)),
+        suspects=described,
     )
 
 

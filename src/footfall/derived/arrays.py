@@ -153,6 +153,15 @@ def is_among(keys: Numbers, pool: Numbers) -> Flags:
     return found
 
 
+def first_match(keys: Numbers, pool: Numbers) -> Numbers:
+    """For each key, its first place in the pool, or else the place past the last."""
+    if not len(pool):
+        return np.zeros(len(keys), np.intp)
+    order = np.argsort(pool, kind="stable")
+    places = order.take(np.searchsorted(pool.take(order), keys), mode="clip")
+    return np.where(pool.take(places) == keys, places, len(pool))
+
+
 def days_of(moments: Numbers, zone: dt.tzinfo) -> tuple[Numbers, Numbers]:
     """The microseconds at which local days began, and each moment's place among them."""
     midnights = np.array(
