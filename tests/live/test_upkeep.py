@@ -138,13 +138,15 @@ def test_whatever_overtakes_the_work_the_answers_are_those_of_one_import(tmp_pat
 
 
 @pytest.mark.parametrize("who_dies", ["the background", "the stream"])
-def test_work_that_dies_is_made_up_by_the_next_writer(tmp_path, busy, monkeypatch, who_dies):
+def test_work_that_dies_is_made_up_by_the_next_writer(tmp_path, busy, tune, monkeypatch, who_dies):
+    tune(_BUSY_DAY_ROWS=10**6)  # so that the posts start no upkeep of their own
     requests = mixed_visits(random.Random(1))
     warehouse = load(tmp_path / "w", settings=SETTINGS)
     monkeypatch.setattr("footfall.derived.SETTLE_SECONDS", 1000)
     monkeypatch.setattr("footfall.audience.derivation._LARGE_DAY_HITS", 1)
     for part in (requests[::2], requests[1::2]):
         warehouse.receive("".join(each.line() for each in part).encode())
+    tune(_BUSY_DAY_ROWS=0)
     run, error = Background.run, FootfallError if who_dies == "the background" else SystemExit
     monkeypatch.setattr(
         Background, "run", lambda own, *_: run(own, os._exit, 1) if error is FootfallError else sys.exit()
