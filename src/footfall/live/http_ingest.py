@@ -101,9 +101,10 @@ class Inbox:
 
     def _start_upkeep(self, loader: Loader) -> None:
         """As a stream has. Its threads must end before the interpreter does."""
-        self._import.enter_context(running(upkeep_for(self._workspace, loader.writer), threading.Event()))
-        atexit.register(self._close)
-        self._import.callback(atexit.unregister, self._close)
+        upkeep = self._import.enter_context(contextlib.ExitStack())
+        upkeep.enter_context(running(upkeep_for(self._workspace, loader.writer), threading.Event()))
+        atexit.register(upkeep.close)
+        self._import.callback(atexit.unregister, upkeep.close)
         self._has_upkeep = True
 
     def _formatted(self, loader: Loader, post: _Post) -> Batch | None:
