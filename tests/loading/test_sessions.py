@@ -26,6 +26,7 @@ def test_sessions_clicks_and_first_hits_equal_the_model(warehouse, tmp_path, see
 @pytest.mark.parametrize("with_cookies", [False, True])
 def test_any_arrival_order_gives_the_same_sessions(warehouse, tmp_path, with_cookies, monkeypatch):
     monkeypatch.setattr("footfall.analytics.fragments._MANY_ROWS", -1000)  # as in a large import
+    monkeypatch.setattr("footfall.analytics.sessions.SMALL_FILE_ROWS", 1)
     rng = random.Random(7)
     hits = list({hit.ts: hit for hit in traffic(rng, 500, with_cookies=with_cookies, addresses=1)}.values())
     rng.shuffle(hits)

@@ -18,9 +18,9 @@ def current_sessions(snapshot: Snapshot, settings: Settings) -> tuple[list[DataF
     if found is None:
         # These load NumPy, which most queries never need.
         from footfall.analytics.fragments import join
-        from footfall.analytics.sessions import with_touched
+        from footfall.analytics.sessions import with_waiting
 
-        touched, fragments = with_touched(snapshot, gap, ())
+        touched, fragments = with_waiting(snapshot, gap)
         rows = join(fragments, gap).rows().select(*stored.schema).cast(stored.schema)
         found = [file for file in stored.files if file not in touched], rows
         snapshot.cache["sessions"] = {key: found}

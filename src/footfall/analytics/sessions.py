@@ -5,7 +5,7 @@ rewrites every open session. So a stream mostly only stores its fragments, and u
 """
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -18,12 +18,13 @@ from footfall.base.settings import Settings, gap_of
 from footfall.derived import Update
 from footfall.derived.arrays import flags_of, numbers_of
 from footfall.derived.hit_arrays import HitArrays
+from footfall.derived.periods import Periods
 from footfall.model.clicks import IS_CLICK, JUDGED
 from footfall.model.schema import WAITING
 from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged, Stager
 from footfall.store.table import DataFile
-from footfall.store.transaction import FULL_FILE_ROWS, Transaction
+from footfall.store.transaction import FULL_FILE_ROWS, SMALL_FILE_ROWS, Transaction
 
 TABLES = ("sessions", WAITING)
 _JOINED = "sessions.joined_at"
@@ -59,41 +60,50 @@ def mend(update: Update, doubted: pl.DataFrame, *fresh: pl.DataFrame) -> None:
     parts = [*_waiting(snapshot), *fresh]
     broken = BrokenSessions(snapshot, parts, doubted, gap)
     remade = [summarise(HitArrays(clicks), update.settings) for clicks in broken.clicks(update.snapshot_with(*JUDGED))]
-    touched = _touched_files(snapshot, [*parts, *remade, broken.sessions], gap)
-    fragments = stacked(
-        [_stored(snapshot, touched), *parts, *(each.with_columns(pl.lit(True).alias(_REMADE)) for each in remade)]
-    )
+    stored = _take_out(update.transaction, [*parts, *remade, broken.sessions], gap)
+    marked = (each.with_columns(pl.lit(True).alias(_REMADE)) for each in remade)
+    fragments = stacked([stored, *parts, *marked])
     is_broken = broken.include(fragments) & flags_of(fragments[_REMADE].is_null())
-    _replace(update.transaction, touched, join(fragments.drop(_REMADE), gap, left_out=is_broken), gap)
+    _store(update.transaction, join(fragments.drop(_REMADE), gap, left_out=is_broken), gap)
 
 
 def settle(transaction: Transaction, settings: Settings, *fresh: pl.DataFrame) -> None:
     """Join the waiting fragments, and these, to the stored sessions."""
-    if transaction.snapshot.tables[WAITING].files or any(fragments.height for fragments in fresh):
-        touched, fragments = with_touched(transaction.snapshot, gap := gap_of(settings), fresh)
-        _replace(transaction, touched, join(fragments, gap), gap)
+    parts, gap = [*_waiting(transaction.snapshot), *fresh], gap_of(settings)
+    if any(part.height for part in parts):
+        _store(transaction, join(stacked([_take_out(transaction, parts, gap), *parts]), gap), gap)
 
 
-def _replace(transaction: Transaction, touched: list[DataFile], sessions: Joined, gap: int) -> None:
-    transaction.remove("sessions", touched)
+def _take_out(transaction: Transaction, parts: list[pl.DataFrame], gap: int) -> pl.DataFrame:
+    """Remove and return stored sessions, among them all that these fragments may continue.
+
+    Small files go whole, which keeps them few. Of a large one, most rows only stream through to a new file.
+    """
+    snapshot = transaction.snapshot
+    touched, is_near = _touched(snapshot, parts, gap)
+    small, large = ([file for file in touched if (file.rows > SMALL_FILE_ROWS) == size] for size in (False, True))
+    transaction.remove("sessions", small)
+    if not large:
+        return lean(snapshot.scan("sessions", small).collect())
+    transaction.delete("sessions", is_near, large)
+    rows = pl.concat([snapshot.scan("sessions", small), snapshot.scan("sessions", large).filter(is_near)])
+    return lean(rows.collect())
+
+
+def _store(transaction: Transaction, sessions: Joined, gap: int) -> None:
     transaction.remove(WAITING, transaction.snapshot.tables[WAITING].files)
     for staged in stage_sessions(transaction.stager, sessions, gap, transaction.snapshot.tables["sessions"].schema):
         transaction.add(staged)
 
 
-def with_touched(snapshot: Snapshot, gap: int, fresh: Iterable[pl.DataFrame]) -> tuple[list[DataFile], pl.DataFrame]:
-    """The files of sessions that waiting or fresh fragments may continue, and the rows of all three."""
-    parts = [*_waiting(snapshot), *fresh]
-    touched = _touched_files(snapshot, parts, gap)
-    return touched, stacked([_stored(snapshot, touched), *parts])
+def with_waiting(snapshot: Snapshot, gap: int) -> tuple[list[DataFile], pl.DataFrame]:
+    """The files of sessions that waiting fragments may continue, and the rows of both."""
+    touched, _ = _touched(snapshot, parts := _waiting(snapshot), gap)
+    return touched, stack([lean(snapshot.scan("sessions", touched).collect()), *parts])
 
 
 def _waiting(snapshot: Snapshot) -> list[pl.DataFrame]:
     return [lean(snapshot.scan(WAITING).collect())] if snapshot.tables[WAITING].files else []
-
-
-def _stored(snapshot: Snapshot, files: list[DataFile]) -> pl.DataFrame:
-    return lean(snapshot.scan("sessions", files).collect())
 
 
 def stage_sessions(stager: Stager, sessions: Joined, gap: int, known: pl.Schema) -> list[Staged]:
@@ -115,10 +125,13 @@ def _doubted(update: Update, unrouted: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(rows.select("visitor_id", "ts") for rows in (*lost, *changed)).collect()
 
 
-def _touched_files(snapshot: Snapshot, parts: list[pl.DataFrame], gap: int) -> list[DataFile]:
-    """Those with the same visitors at about the same time, and those with the same session cookie at any time."""
+def _touched(snapshot: Snapshot, parts: list[pl.DataFrame], gap: int) -> tuple[list[DataFile], pl.Expr]:
+    """The files with the same visitors at about the same time, or with the same session cookie at any time.
+
+    With them comes a rough test that all such sessions pass.
+    """
     if not (files := snapshot.tables["sessions"].files):
-        return []
+        return [], pl.lit(False)
     fresh = stack([part.select(*OWNER, "started_at", "ended_at") for part in parts])
     # By day, because one wrong clock would stretch a single period over all of history.
     start, end = pl.col("started_at").dt.epoch(), pl.col("ended_at").dt.epoch()
@@ -135,4 +148,8 @@ def _touched_files(snapshot: Snapshot, parts: list[pl.DataFrame], gap: int) -> l
 
     tests = [(file, rows.select(pl.len())) for file in files for rows in matches(file)]
     counts = pl.collect_all(test for _, test in tests)
-    return list(dict.fromkeys(file for (file, _), count in zip(tests, counts, strict=True) if count.item()))
+    touched = list(dict.fromkeys(file for (file, _), count in zip(tests, counts, strict=True) if count.item()))
+    is_named = pl.col("session_cookie").is_not_null() & pl.col("visitor_id").is_in(named["visitor_id"].implode())
+    return touched, pl.any_horizontal(
+        is_named, *((start <= high) & (end >= low) for low, high in Periods.of(periods).spans)
+    )

@@ -49,6 +49,8 @@ def update(update: Update, runner: Runner | None = None) -> None:
     changed = _changed_minutes(update)
     for group in site_groups(update.settings):
         _update_group(update, group, changed, summaries, runner)
+    if not update.may_wait:
+        summaries.forget_all_but(days=1)
 
 
 def _update_group(

@@ -53,6 +53,7 @@ def indicators_may_fire(judge: Judge) -> bool:
 def update(update: Update, judge: Judge | None = None) -> None:
     if (judge := judge or Judge(update)).files:
         _update_offences(update.transaction, judge)
+        judge.finish()
 
 
 def _update_offences(transaction: Transaction, judge: Judge) -> None:

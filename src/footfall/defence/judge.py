@@ -50,6 +50,10 @@ class Judge:
         summaries = self._summaries.of(files) if self.update.may_wait else self._summaries.of_some(files, is_theirs)
         return find_strikes(summaries, days, settings, ips), pl.col("ip").is_in(ips.implode())
 
+    def finish(self) -> None:
+        if not self.update.may_wait:
+            self._summaries.forget_all_but(days=2)
+
     def served(self, paths: pl.Series, files: Iterable[DataFile]) -> pl.DataFrame:
         return served_days(self.update.snapshot, files, paths, site_zone(self.update.settings))
 

@@ -9,6 +9,7 @@ from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.derived import Summaries, Summary, fit_alike
 from footfall.derived.hit_arrays import HitArrays
+from footfall.derived.periods import MINUTE
 from footfall.model.schema import HITS
 from footfall.store.snapshot import Snapshot
 from footfall.store.table import DataFile
@@ -58,6 +59,12 @@ class FileSummaries(Generic[S]):
     def keep(self, files: Iterable[DataFile]) -> None:
         """Hold on to those that are at hand, for a later update."""
         self._used |= {file: self._known[file] for file in files if file in self._known}
+
+    def forget_all_but(self, days: int) -> None:
+        """After a large update, the next will need no more than the latest days."""
+        since = max((file.high or 0 for file in self._used), default=0) - days * 25 * 60 * MINUTE
+        for file in [file for file in self._used if (file.high or 0) < since]:
+            del self._used[file]
 
     def _read(self, *files: DataFile, where: pl.Expr | None = None) -> S:
         hits = self._snapshot.scan("hits", files).select(self._inputs)
