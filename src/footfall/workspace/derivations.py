@@ -1,7 +1,7 @@
 """Bringing every derived table up to date with a transaction's hits."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -152,7 +152,8 @@ def _update_each(modules: Sequence[Derivation], update: Update) -> None:
         transaction = update.transaction
         apart = Transaction(transaction.stager, replace(transaction.snapshot, facts=transaction.facts))
         update_defence = functools.partial(defence.update, replace(update, transaction=apart), judge)
-        side_by_side(lambda work: work(), [update_others, update_defence])
+        both: list[Callable[[], None]] = [update_others, update_defence]
+        side_by_side(lambda work: work(), both)
         for table in defence.TABLES:
             transaction.remove(table, apart.removed(table))
             transaction.add(Staged(table, apart.snapshot.tables[table].schema, tuple(apart.added(table))))
