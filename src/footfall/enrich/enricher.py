@@ -62,8 +62,8 @@ class Enricher:
         # Too many are new for a memo to pay, but a page's assets share theirs.
         coded, referrers = categorised(text_column(rows, "referrer"))
         origins = categorised(origins_of(referrers.extend_constant(None, 1)))[0]  # the last stands for none
-        origins = origins.gather(coded.to_physical().fill_null(len(referrers))).to_frame(_ORIGIN)
-        return origins.with_columns(coded) if "referrer" in rows else origins
+        described = origins.gather(coded.to_physical().fill_null(len(referrers))).to_frame(_ORIGIN)
+        return described.with_columns(coded) if "referrer" in rows else described
 
     def classify_request(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(classify(rows, rows.select(SHAPE_COLUMNS))).drop(SHAPE_COLUMNS)
