@@ -2,7 +2,7 @@
 
     python benchmarks/live.py [--events N] [--seed N] [--rounds N] [--seconds N]
 
-It starts its own broker (run scripts/services first). The broker shares the machine.
+It starts its own broker (run scripts/services first). The broker shares the machine. It needs 6 GB of memory.
 Footfall's time is that of the whole command, which stores hits, events and sessions. Spark's is its query's alone.
 Then events arrive at half of Footfall's top rate for a minute, while the stream merges files and joins sessions.
 The events are sent round again and again, each time a day later. For a far longer run, see live_endurance.py.
@@ -14,6 +14,7 @@ import contextlib
 import importlib.metadata
 import itertools
 import multiprocessing
+import os
 import statistics
 import subprocess
 import sys
@@ -22,7 +23,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer
 from live_watcher import Watcher
 from measure import FOOTFALL, run, verdict
 from replay import Replayer, edited, stored_batches
@@ -56,6 +57,16 @@ def fill(broker, topic, count, seed):
     return len(lines)
 
 
+def warm_up(broker, topic, count):
+    """Or whoever reads first would pay for the new broker: its topic of offsets, its compiler, and writing to disk."""
+    options = {"bootstrap.servers": broker, "group.id": "first", "auto.offset.reset": "earliest"}
+    with contextlib.closing(Consumer(options | {"fetch.queue.backoff.ms": 10})) as consumer:
+        consumer.subscribe([topic])
+        while count > 0:
+            count -= len(consumer.consume(min(count, 500), 1))
+    os.sync()
+
+
 def footfall_rate(folder, broker, topic, count):
     warehouse = configured(folder, broker, topic)
     cost = run(*FOOTFALL, "-w", folder, "stream", "--once")
@@ -75,16 +86,20 @@ def spark_rate(folder, broker, topic, count):
     return count / float(seconds)
 
 
-def laps(batches):
-    """The batches without end. The first five digits of a time count periods of 28 hours."""
+def laps(batches, count):
+    """The batches over and over, until they hold this many events. A time's first five digits count 28 hours."""
     first = app_traffic.START // 10**8
     for lap in itertools.count(first):
-        yield from ((edited(batch, b'"ts":%d' % first, b'"ts":%d' % lap), size) for batch, size in batches)
+        for batch, size in batches:
+            yield edited(batch, b'"ts":%d' % first, b'"ts":%d' % lap), size
+            if (count := count - size) <= 0:
+                return
 
 
 def latencies(folder, broker, topic, batches, rate, seconds):
     """For each event, the seconds from when it was due to be sent until this process sees it stored."""
-    warehouse, supply, turns = configured(folder, broker, topic), laps(batches), itertools.cycle(range(PARTITIONS))
+    warehouse, turns = configured(folder, broker, topic), itertools.cycle(range(PARTITIONS))
+    supply = iter(list(laps(batches, rate * (seconds + 1) + 100_000)))  # beforehand, to leave the cores to the stream
     # A connection and a thread for each partition: one alone waits too long for the broker to keep the rate.
     senders = [(Replayer(broker, topic), concurrent.futures.ThreadPoolExecutor(1)) for _ in range(PARTITIONS)]
     sent = dict.fromkeys(range(PARTITIONS), 0)
@@ -134,6 +149,7 @@ def main():
         # Elsewhere, because a command's peak memory starts at that of the process that runs it.
         with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             count = pool.submit(fill, kafka.address, topic, options.events, options.seed).result()
+        warm_up(kafka.address, topic, count)
         # They take turns, so that a slow spell of the machine hits both.
         rounds = [
             [

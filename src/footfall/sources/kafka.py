@@ -21,6 +21,7 @@ from footfall.sources.messages import notice, one_line_each, piece_of
 
 _SLICE = 500  # messages taken at a time, few enough to stay in the processor's cache
 _BATCH_MESSAGES = 200_000
+_AMPLE_MESSAGES = 32_768  # once it has caught up, a larger batch would add more delay than it saves work
 _FILLING_SECONDS = 1
 _PATIENCE = 10  # seconds for one question to the brokers
 _CHECK_SECONDS = 5
@@ -157,6 +158,8 @@ class TopicReader:
                 alike = list(run)
                 size, count = size + arrived[partition].add(alike), count + len(alike)
             self.is_full = size >= CHUNK_BYTES or count >= self._most_messages
+            if count >= _AMPLE_MESSAGES and self._unread() <= count:
+                break
         if count:
             self._most_messages = _BATCH_MESSAGES
         passed = (partition for partition, end in self._ends.items() if end > self._next.get(partition, end))
