@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import subprocess
 import sys
 import threading
 
@@ -82,6 +83,20 @@ def test_posts_to_a_busy_site_are_merged_too(warehouse, check_exact, busy, monke
     wait_until(lambda: not any(warehouse.path.glob("locks/writer-*")))
     assert not background_processes()
     check_exact([*RECORDS, RECORDS[0]])
+
+
+def test_a_program_that_posts_to_a_busy_site_ends_cleanly(warehouse, tmp_path, check_exact):
+    append(tmp_path / "app.log", *LINES)
+    program = """if True:
+        import footfall.live.upkeep
+        footfall.live.upkeep._BUSY_DAY_ROWS = 0
+        warehouse, lines = footfall.Warehouse(), open("app.log", "rb").readlines()
+        for start in range(0, len(lines), 200):
+            warehouse.receive(b"".join(lines[start : start + 200]))
+    """
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    check_exact(RECORDS)
 
 
 def test_merging_stops_giving_way_when_files_pile_up(warehouse, tmp_path, busy, tune, monkeypatch):
