@@ -43,7 +43,7 @@ def shrink(patch):
         scanning: {"PIECE_HITS": 700, "BATCH_ROWS": 300, "MOST_CLICKS_HELD": 300},
         tally: {"WORTH_GROUPING": 50, "FOLD_AT": 400},
         viewers: {"TOP_PAGES": 6, "TOP_PAGES_OF_A_SITE": 2},
-        reading: {"SPARE_PAGES": -14},
+        reading: {"SPARE_PAGES": -14, "MOST_ROWS_HELD": 200},
         links: {"FEW_HITS": 60},
         aggregating: {"PASS_ROWS": 500},
         building: {"PASS_ROWS": 300},

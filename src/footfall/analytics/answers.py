@@ -206,7 +206,15 @@ class _Plan:
         if distinct := METRICS[name := part.metrics[0]].distinct:
             counted = {self._figure(name, bots): distinct(_counted(bots)) for bots in self.audiences}
             return aggregating.distinct_counts(frame, size, by, counted).lazy()
-        return aggregating.sums(frame, size, by, values).lazy()
+        amounts = {
+            self._figure(name, bots): amount(_counted(bots))
+            for name in part.metrics
+            if (amount := METRICS[name].amount)
+            for bots in self.audiences
+        }
+        if by and amounts.keys() == values.keys():
+            return aggregating.sums(frame, size, by, amounts).lazy()
+        return aggregating.in_parts(frame, size, by, values).lazy()
 
     def _counts_times(self, part: _Part) -> bool:
         return self.rows.size > _MOST_TIMES_HELD and any(METRICS[name].share for name in part.metrics)

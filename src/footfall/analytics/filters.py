@@ -22,10 +22,8 @@ _COMPARISONS: dict[str, Callable[..., pl.Expr]] = {
 _NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
 _LONGEST = 8000  # characters in a value; servers refuse longer URLs
 # Their values are Footfall's own names, of which no two differ only by case.
-_IN_ANY_CASE = (
-    *("browser", "os", "device", "channel", "kind", "bot_class", "bot_purpose", "host", "province", "city"),
-    "cache",
-)
+_IN_ANY_CASE = ("browser", "os", "device", "bot_class", "bot_purpose", "host", "province", "city", "cache")
+_IN_LOWER_CASE = ("kind", "channel")
 _STATUS_CLASS = re.compile(r"\s*([1-9]|[1-9][0-9](?=[xX]\s*$))([xX]{2}|(?<=[0-9]{2})[xX])\s*")
 
 
@@ -88,9 +86,12 @@ class Filter:
         return pl.any_horizontal(self._equals(text, form) for form in stored_forms(self.dimension, self.value))
 
     def _equals(self, text: pl.Expr, value: str) -> pl.Expr:
+        if self.dimension in _IN_LOWER_CASE:
+            return text == value.encode().lower().decode()
         if self.dimension in _IN_ANY_CASE:
-            is_as_long = text.str.len_bytes() == len(value.encode())
-            return is_as_long & text.str.contains_any([value], ascii_case_insensitive=True)
+            # Ignoring case takes twenty times as long, so only values that could differ by it are searched.
+            doubtful = pl.when(text.str.len_bytes() == len(value.encode()), text != value).then(text)
+            return (text == value) | doubtful.str.contains_any([value], ascii_case_insensitive=True).fill_null(False)
         pattern = url_pattern(self.dimension, value)
         return text.str.contains(f"^{pattern}$") if pattern else text == value
 

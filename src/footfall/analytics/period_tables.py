@@ -67,10 +67,10 @@ class PeriodTables:
     def has_route_changes(self) -> bool:
         return any(file.overlaps(self.start, self.end) for file in self.snapshot.tables["route_changes"].files)
 
-    def sessions(self, files: Sequence[DataFile]) -> pl.LazyFrame:
+    def sessions(self, files: Sequence[DataFile], with_waiting: bool = True) -> pl.LazyFrame:
         """Those of the files, and those that a stream has yet to store."""
         sessions, bounds = self.snapshot.scan("sessions", files), [*(time_span(files) or ())]
-        if self.joined.height:
+        if self.joined.height and with_waiting:
             sessions = pl.concat([self.joined.lazy(), sessions])
             bounds += self.joined.select(first=STARTED.min(), last=STARTED.max()).row(0)
         if self.is_part:

@@ -9,7 +9,7 @@ import polars as pl
 from footfall.analytics.weights import COUNT, LONGEST, count_of, ratio
 from footfall.model.latency import LATENCY
 from footfall.model.schema import CAMPAIGN_COLUMNS, HITS, rule_columns
-from footfall.model.sizes import total_bytes
+from footfall.model.sizes import as_whole
 
 Source = Literal["hits", "clicks", "sessions", "conversions", "completions"]  # see goal_figures.py for the last two
 
@@ -26,6 +26,7 @@ class Metric:
     lower_is_better: bool = False
     distinct: Callable[[pl.Expr], pl.Expr] | None = None  # the values, if it counts the distinct ones
     is_sparse: bool = False  # most hits add nothing to it, so a group with 0 is not shown
+    amount: Callable[[pl.Expr], pl.Expr] | None = None  # what each row adds, if it is a plain sum
     share: float | None = None  # of a percentile, whose `value` is for single hits only
     among: tuple[str, ...] = ()  # filters that every row which adds to a sparse metric passes
 
@@ -52,10 +53,14 @@ def _counting(label: str, about: str, source: Source, values: Callable[[pl.Expr]
     return Metric(label, about, source, lambda counted: _distinct(values(counted)), distinct=values, **more)
 
 
-def _per_session(amount: pl.Expr) -> Callable[[pl.Expr], pl.Expr]:
+def _adding(label: str, about: str, source: Source, amount: Callable[[pl.Expr], pl.Expr], **more: Any) -> Metric:
+    return Metric(label, about, source, lambda counted: as_whole(amount(counted).sum()), amount=amount, **more)
+
+
+def _per_session(amount: pl.Expr, unit: float = 1) -> Callable[[pl.Expr], pl.Expr]:
     def mean(counted: pl.Expr) -> pl.Expr:
         is_new = counted & pl.col("_is_new")
-        return ratio((is_new * amount).sum(), count_of(is_new))
+        return ratio((is_new * amount).sum() / unit, count_of(is_new))
 
     return mean
 
@@ -91,12 +96,12 @@ METRICS = {
         "clicks",
         lambda counted: pl.when(counted).then("visitor_id"),
     ),
-    "page_views": Metric("Page views", "Pages that a browser showed.", "clicks", count_of),
-    "sessions": Metric(
+    "page_views": _adding("Page views", "Pages that a browser showed.", "clicks", lambda counted: counted * COUNT),
+    "sessions": _adding(
         "Sessions",
         "Visits that started in the period.",
         "sessions",
-        lambda counted: count_of(counted & pl.col("_is_new")),
+        lambda counted: (counted & pl.col("_is_new")) * COUNT,
     ),
     "bounce_rate": Metric(
         "Bounce rate",
@@ -110,7 +115,7 @@ METRICS = {
         "Session length",
         "The mean time from first to last page view.",
         "sessions",
-        _per_session(pl.col("_seconds")),
+        _per_session(pl.col("_microseconds"), 1e6),
         "seconds",
     ),
     "views_per_session": Metric(
@@ -157,14 +162,14 @@ METRICS = {
         is_sparse=True,
         among=("kind=download",),
     ),
-    "hits": Metric("Hits", "All requests, from bots too.", "hits", lambda _: COUNT.sum()),
+    "hits": _adding("Hits", "All requests, from bots too.", "hits", lambda _: COUNT),
     "ips": _counting(
         "Addresses",
         "Distinct addresses, of bots too.",
         "hits",
         lambda _: pl.when(pl.col("ip").is_not_null()).then(pl.col("ip").hash()),  # counted in half the time of text
     ),
-    "bytes": Metric("Traffic", "Bytes sent, to bots too.", "hits", lambda _: total_bytes(pl.col("_bytes")), "bytes"),
+    "bytes": _adding("Traffic", "Bytes sent, to bots too.", "hits", lambda _: pl.col("_bytes"), unit="bytes"),
     "errors": Metric(
         "Errors",
         "Responses with a status of 400 or more.",

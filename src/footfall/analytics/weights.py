@@ -18,7 +18,8 @@ OF_A_HIT = {
 OF_A_SESSION = {
     "_count": pl.lit(1, pl.Int64),
     "_bounces": (pl.col("page_views") == 1).cast(pl.Int64),
-    "_seconds": (pl.col("ended_at").dt.epoch("us") - pl.col("started_at").dt.epoch("us")) / 1e6,
+    # Whole numbers add up to the same in any order, and as floats they cannot wrap round.
+    "_microseconds": (pl.col("ended_at").dt.epoch("us") - pl.col("started_at").dt.epoch("us")).cast(pl.Float64),
     "_views": pl.col("page_views"),
 }
 WEIGHTS = OF_A_HIT | OF_A_SESSION

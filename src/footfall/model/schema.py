@@ -210,7 +210,7 @@ _SUMMED = pl.Schema(
         **dict.fromkeys(("is_bot", "_is_new", "_has_parameters"), pl.Boolean()),
         **dict.fromkeys(("visitor_id", "_hour", "_day", "_judged_day", "_session"), pl.Int64()),
         **dict.fromkeys(("_count", "_clicks", "_timed", "_bounces", "_views"), pl.Int64()),
-        **dict.fromkeys(("_bytes", "_total_ms", "_longest_ms", "_seconds"), pl.Float64()),
+        **dict.fromkeys(("_bytes", "_total_ms", "_longest_ms", "_microseconds"), pl.Float64()),
         **dict.fromkeys(("_path_rows", "_sizes"), pl.Binary()),
     }
 )

@@ -11,4 +11,8 @@ SENT = pl.when(_SIZE.is_between(0, _LARGEST_RESPONSE)).then(_SIZE.cast(pl.Float6
 
 
 def total_bytes(sent: pl.Expr) -> pl.Expr:
-    return sent.sum().clip(upper_bound=_LARGEST_SUM).cast(pl.Int64)
+    return as_whole(sent.sum())
+
+
+def as_whole(total: pl.Expr) -> pl.Expr:
+    return total.clip(upper_bound=_LARGEST_SUM).cast(pl.Int64)

@@ -50,7 +50,7 @@ def explanation(snapshot: Snapshot, reading: Reading, people: int | None = None)
         return rows.group_by(keys).agg(count=pl.sum("_count"))
 
     hits = counted(reading.get(_BY_KIND).rows, *_OF_A_KIND).collect(engine="in-memory")
-    unloaded = counted(rows.route_changes, "kind", "kind_reason", "is_bot", "page").collect(engine="in-memory")
+    unloaded = counted(reading.route_changes, "kind", "kind_reason", "is_bot", "page").collect(engine="in-memory")
     views = pl.concat([hits.filter(IS_CLICK), unloaded], how="diagonal")
     others = reading.get(_BY_PATH).rows.filter(~IS_CLICK.fill_null(False))
     no_views = others.select("kind", reason=_WHY_NO_VIEW, example="path", count="_count").drop_nulls("reason")

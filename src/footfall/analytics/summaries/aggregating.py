@@ -1,16 +1,20 @@
 """Grouping the rows of a summary. A large one is taken in several passes, so that memory does not follow history."""
 
+import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import polars as pl
 
-from footfall.analytics.summaries.tally import Batch, Tally
+from footfall.analytics.summaries.tally import Batch, Tally, tally
 from footfall.analytics.weights import WEIGHTS
 from footfall.model.latency import LATENCY
+from footfall.model.sizes import as_whole
 
 PASS_ROWS = 2_500_000
 _BATCH_ROWS = 500_000
+_ONE_AT_A_TIME = threading.Lock()  # of those that need several passes
 Values = Mapping[str, pl.Expr]
 
 
@@ -18,20 +22,38 @@ def grouped(rows: pl.LazyFrame, by: Sequence[str], values: Values) -> pl.LazyFra
     return rows.group_by(by).agg(**values) if by else rows.select(**values)
 
 
-def sums(rows: pl.LazyFrame, size: int, by: Sequence[str], values: Values) -> pl.DataFrame:
-    parts = in_passes(rows, size, pl.struct(by)) if by else [rows]
-    return pl.concat(grouped(part, by, values).collect(engine="streaming") for part in parts)
+def sums(rows: pl.LazyFrame, size: int, by: Sequence[str], amounts: Values) -> pl.DataFrame:
+    """Whole numbers."""
+    rows = rows.select(*by, **{name: amount.cast(pl.Float64).fill_null(0) for name, amount in amounts.items()})
+    return _by_passes(
+        rows, size, pl.struct(by), lambda part: tally(part.collect(), amounts).with_columns(as_whole(pl.col(*amounts)))
+    )
+
+
+def in_parts(rows: pl.LazyFrame, size: int, by: Sequence[str], values: Values) -> pl.DataFrame:
+    if not by:
+        return grouped(rows, by, values).collect()
+    return _by_passes(rows, size, pl.struct(by), lambda part: grouped(part, by, values).collect())
 
 
 def distinct_counts(rows: pl.LazyFrame, size: int, by: Sequence[str], values: Values) -> pl.DataFrame:
     """On any row, those of the `values` that are not NULL must be equal."""
-    parts = in_passes(rows.select(*by, **values), size, pl.coalesce(*values))
-    counts = pl.concat(
-        Batch(part.collect(engine="streaming")).hashed.distinct_counts(by, list(values)) for part in parts
+    counts = _by_passes(
+        rows.select(*by, **values),
+        size,
+        pl.coalesce(*values),
+        lambda part: Batch(part.collect()).hashed.distinct_counts(by, list(values)),
     )
     if by and size <= PASS_ROWS:
         return counts
     return grouped(counts.lazy(), by, {name: pl.sum(name) for name in values}).collect()
+
+
+def _by_passes(
+    rows: pl.LazyFrame, size: int, key: pl.Expr, work: Callable[[pl.LazyFrame], pl.DataFrame]
+) -> pl.DataFrame:
+    with _ONE_AT_A_TIME if size > PASS_ROWS else contextlib.nullcontext():
+        return pl.concat(map(work, in_passes(rows, size, key)))
 
 
 def in_passes(rows: pl.LazyFrame, size: int, key: pl.Expr, most: int | None = None) -> Iterator[pl.LazyFrame]:

@@ -91,7 +91,7 @@ def _of_hits(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
 
 def _of_sessions(rows: Rows, plan: Plan, summaries: list[Summary]) -> Made:
     for summary in summaries:
-        scanning.scan_sessions(rows.sessions, plan.sources, wanted := _tallies([summary]))
+        scanning.scan_sessions(scanning.session_parts(rows, plan.sources), wanted := _tallies([summary]))
         yield summary, wanted.popitem()[1].folded()
 
 

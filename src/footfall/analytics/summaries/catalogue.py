@@ -28,7 +28,7 @@ _CLIENT = ("country", "province", "city", "isp", "browser", "os", "device")
 _BOT = ("is_bot", "bot_class", "bot_purpose", "bot_name")
 _SOURCE = ("channel", "referrer_name", "utm_source", "utm_campaign")
 _LOAD = ("_count", "_bytes", CLICKS)
-_VISITS = ("_count", "_bounces", "_seconds", "_views")
+_VISITS = ("_count", "_bounces", "_microseconds", "_views")
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ SUMMARIES = (
     Summary(
         "arrivals",
         "sessions",
-        ("visitor_id", *_SOURCE, "_is_new", "is_bot"),
+        ("visitor_id", *_SOURCE, "_is_new", *_CLIENT, *_BOT),
         ("_count", "_bounces"),
         kept_in=("large",),
     ),

@@ -7,9 +7,8 @@ Links come in the order of `presence`, whose counts tell where each row's end. E
 which takes half the room of a column of numbers and half the time to read.
 """
 
-import functools
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -27,6 +26,7 @@ from footfall.store.snapshot import Snapshot
 
 Numbers = NDArray[np.signedinteger[Any]]
 FEW_HITS = 30_000
+T = TypeVar("T")
 
 
 class LinkedBatch(NamedTuple):
@@ -80,6 +80,25 @@ def _from_planes(planes: Sequence[NDArray[np.uint8]]) -> Numbers:
         numbers <<= 8
         numbers |= plane
     return numbers
+
+
+def _ranges(ends: Numbers, lengths: Numbers) -> Numbers:
+    """All numbers in these ranges, in order. `np.repeat` would keep other threads waiting."""
+    steps = np.ones(lengths.sum(), np.intp)
+    starts = ends - lengths
+    steps[np.cumsum(lengths) - lengths] = starts - np.concatenate([[1], ends[:-1]]) + 1
+    return np.cumsum(steps, out=steps)
+
+
+class _Kept(Generic[T]):
+    """As `functools.cached_property`, whose lock makes all blocks wait for one before Python 3.12."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> T:
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 class Linked:
@@ -158,35 +177,43 @@ class Linked:
         """Where each hit that passes is in this summary."""
         return self._picked[1] if side is PATHS else self._presence_rows
 
-    @functools.cached_property
+    @_Kept
     def _picked(self) -> tuple[Numbers | slice, Numbers]:
         """The links that pass, and their rows of `paths`."""
         planes = self._planes("_path_rows")
         picked: Numbers | slice = slice(None)
         if PRESENCE in self._passing:
-            picked = np.flatnonzero(np.repeat(self._passing[PRESENCE], self._counts))
+            rows = np.flatnonzero(self._passing[PRESENCE])
+            picked = _ranges(self._ends[rows], self._counts[rows])
         paths = _from_planes([plane[picked] for plane in planes])
         if PATHS in self._passing:
             passing = np.flatnonzero(self._passing[PATHS].take(paths, mode="wrap"))
             picked, paths = passing if isinstance(picked, slice) else picked[passing], paths[passing]
         return picked, paths.astype(np.intp)
 
-    @functools.cached_property
+    @_Kept
     def _presence_rows(self) -> Numbers:
         picked = self._picked[0]
         if not isinstance(picked, slice) and len(picked) < len(self._counts) // 4:
-            return np.searchsorted(np.cumsum(self._counts), picked, "right")
-        return np.repeat(np.arange(len(self._counts), dtype=np.int32), self._counts)[picked]
+            return np.searchsorted(self._ends, picked, "right")
+        opens = np.zeros(self._ends[-1], np.int32)
+        opens[self._ends[:-1]] = 1
+        return np.cumsum(opens, out=opens)[picked]
 
-    @functools.cached_property
+    @_Kept
+    def _ends(self) -> Numbers:
+        """Where the links of each row of `presence` end."""
+        return np.cumsum(self._counts)
+
+    @_Kept
     def _sizes(self) -> Numbers:
         return _from_planes([plane[self._picked[0]] for plane in self._planes("_sizes")])
 
-    @functools.cached_property
+    @_Kept
     def _is_click(self) -> NDArray[np.bool_]:
         return self._test(PATHS, IS_CLICK)
 
-    @functools.cached_property
+    @_Kept
     def _counts(self) -> Numbers:
         return self._read(PRESENCE, ["_count"])[0].to_numpy()
 

@@ -1,6 +1,7 @@
 """Several questions about the same rows, answered from stored summaries and one pass over what those leave."""
 
 import collections
+import operator
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,18 +10,19 @@ import polars as pl
 
 from footfall.analytics.filters import all_of
 from footfall.analytics.rows import Rows
-from footfall.analytics.site_snapshot import keep
 from footfall.analytics.summaries import blocks, scanning
-from footfall.analytics.summaries.catalogue import CLICKS, SITE, VIEWERS, WORKED_OUT, Choice, Need, Summary, Way
+from footfall.analytics.summaries.catalogue import CLICKS, PATHS, SITE, VIEWERS, WORKED_OUT, Choice, Need, Summary, Way
 from footfall.analytics.summaries.sources import Sources
 from footfall.analytics.summaries.tally import Tally
 from footfall.analytics.summaries.viewers import IS_LEFT_OUT, among
+from footfall.base.parallel import side_by_side
 from footfall.model.clicks import IS_CLICK
 from footfall.store.table import DataFile
 
 if TYPE_CHECKING:
     from footfall.analytics.summaries.links import Linked
 
+MOST_ROWS_HELD = 1_500_000
 SPARE_PAGES = 20  # a part of history ranks its pages differently
 _Viewed = tuple[pl.DataFrame | None, pl.Series | None]  # as `Linked.viewers` gives them
 
@@ -39,11 +41,17 @@ class Reading:
         self._waiting: list[Need] = []
         self._chosen: dict[Need, Choice] = {}
         self._fresh: dict[Choice, pl.DataFrame] = {}  # what is not stored as it is
+        self._gathered: set[Choice] = set()  # for these, that holds the stored rows too
         self._viewers: Choice | None = None
         self._scanned_viewers: list[tuple[pl.DataFrame, list[DataFile]]] | None = None
         self._linked_viewers: dict[blocks.Block, _Viewed] = {}
         self._top_pages = 0
         self._mutex = threading.Lock()
+
+    @property
+    def route_changes(self) -> pl.LazyFrame:
+        is_narrowed = self._sources.summaries and self._tables.has_route_changes
+        return (self._sources.with_route_changes if is_narrowed else self.rows).route_changes
 
     def can_answer(self, need: Need) -> bool:
         return bool(self._able(need))
@@ -83,7 +91,7 @@ class Reading:
         choice, tables = self._chosen[need], self._tables
         columns = sorted(self._able(need)[choice.summary])
         rows, size = self._fresh[choice].lazy().select(columns), self._fresh[choice].height
-        if choice.way is Way.STORED and (stored := self._stored(choice.summary)).size:
+        if choice.way is Way.STORED and choice not in self._gathered and (stored := self._stored(choice.summary)).size:
             rows, size = pl.concat([stored.rows.select(columns), *([rows] if size else [])]), size + stored.size
         if need.of == "clicks":
             rows = rows.filter(pl.col(CLICKS) > 0).with_columns(_count=CLICKS)
@@ -91,7 +99,7 @@ class Reading:
         if filters := choice.summary.to_apply(need):
             rows = rows.filter(all_of(filters, self.rows.schema))
         if need.of == "clicks" and tables.has_route_changes:
-            changes = self.rows.where(need.filters).route_changes
+            changes = self.route_changes.filter(True, *all_of(need.filters, self.rows.schema))
             rows = pl.concat(each.select(sorted(need.columns)) for each in (rows, changes))
         return Summed(rows, size)
 
@@ -113,8 +121,7 @@ class Reading:
             if small and sources.is_of_a_small_site:
                 scan([file for block in small for file in sources.stored["hits"].files[block]], some)
                 return
-            for rows in sources.follow_links(small, lambda hits: hits.summed(VIEWERS, VIEWERS.keys), among(some)):
-                found.extend(rows)
+            sources.follow_links(small, lambda hits: found.extend(hits.summed(VIEWERS, VIEWERS.keys)), among(some))
 
         for clicks, files in self._scanned_viewers or ():
             if len(missing := left_out_of(clicks.lazy())):
@@ -133,7 +140,7 @@ class Reading:
                 if len(missing := left_out_of(blocks.stored_rows(self._tables.snapshot, [large], VIEWERS)[0])):
                     follow(small, missing)
         if self._tables.has_route_changes:
-            left_out_of(self.rows.route_changes)
+            left_out_of(self.route_changes)
         return Summed(found.rows().lazy(), found.rows().height)
 
     def _able(self, need: Need) -> dict[Summary, frozenset[str]]:
@@ -149,7 +156,8 @@ class Reading:
 
         def cost(choice: Choice) -> tuple[int, bool]:
             is_at_hand = choice in self._fresh and able[choice.summary] <= {*self._fresh[choice].columns}
-            return 0 if is_at_hand else choice.way, choice.way is Way.SCANNED and choice not in planned
+            is_shared = choice in planned and (choice.way is Way.SCANNED or choice == (PATHS, Way.LINKED))
+            return 0 if is_at_hand else choice.way, not is_shared
 
         return min((Choice(each, self._sources.way(each, columns)) for each, columns in able.items()), key=cost)
 
@@ -162,11 +170,23 @@ class Reading:
         if of_sessions and (choice := self._sources.visits_choice()):
             self._add_hits(of_hits | {choice: (visits := Tally(scanning.schema_of(choice.summary.keys), ()))})
             sessions = scanning.with_these_visits(self.rows, visits.rows())
-            scanning.scan_sessions(sessions, self._tables.session_files, of_sessions)
-        else:
+            scanning.scan_sessions([sessions], of_sessions)
+        elif any(choice.way is Way.LINKED for choice in of_hits):
+            side_by_side(operator.call, [lambda: self._add_hits(of_hits), lambda: self._add_sessions(of_sessions)])
+        else:  # a scan keeps every core busy, and needs much memory
             self._add_hits(of_hits)
             self._add_sessions(of_sessions)
-        self._fresh |= {choice: tally.settled() for choice, tally in tallies.items()}
+        self._fresh |= dict(zip(tallies, side_by_side(self._finished, tallies.items()), strict=True))
+
+    def _finished(self, made: tuple[Choice, Tally]) -> pl.DataFrame:
+        """Stored rows are filtered once for all questions, if they are few enough to hold."""
+        choice, tally = made
+        if choice.way is Way.STORED and choice.summary is not VIEWERS and any(self.rows.other_filters):
+            stored = self._stored(choice.summary)
+            if 0 < stored.size <= MOST_ROWS_HELD:
+                self._gathered.add(choice)
+                return pl.concat([stored.rows.select(tally.columns).collect(), tally.settled()])
+        return tally.settled()
 
     def _add_hits(self, wanted: dict[Choice, Tally]) -> None:
         for files, here in self._sources.by_files_left(wanted).items():
@@ -175,20 +195,17 @@ class Reading:
         linked = {choice.summary: tally for choice, tally in wanted.items() if choice.way is Way.LINKED}
         small, with_viewers = self._sources.linked.small if linked else [], linked.pop(VIEWERS, None) is not None
 
-        def work(hits: "Linked") -> tuple[list[pl.DataFrame | None], _Viewed]:
-            summed = [hits.summed(summary, tally.columns) for summary, tally in linked.items()]
-            return summed, hits.viewers(2 * self._top_pages + SPARE_PAGES) if with_viewers else (None, None)
+        def work(hits: "Linked") -> _Viewed:
+            for summary, tally in linked.items():
+                tally.extend(hits.summed(summary, tally.columns))
+            return hits.viewers(2 * self._top_pages + SPARE_PAGES) if with_viewers else (None, None)
 
-        for block, (summed, viewers) in zip(small, self._sources.follow_links(small, work), strict=True):
-            for tally, rows in zip(linked.values(), summed, strict=True):
-                tally.extend(rows)
-            self._linked_viewers |= {block: viewers} if with_viewers else {}
+        found = self._sources.follow_links(small, work)
+        self._linked_viewers |= dict(zip(small, found, strict=True)) if with_viewers else {}
 
     def _add_sessions(self, wanted: dict[Choice, Tally]) -> None:
-        hits = self._tables.all_hits
         for files, here in self._sources.by_files_left(wanted).items():
-            keep(self._tables.snapshot, "sessions", files)
-            scanning.scan_sessions(self.rows.within(hits, self._tables.sessions(files)).sessions, files, here)
+            scanning.scan_sessions(scanning.session_parts(self.rows, files), here)
 
     def _stored(self, summary: Summary) -> Summed:
         tables = self._tables

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import polars as pl
@@ -17,7 +17,7 @@ from footfall.base.parallel import CORES, side_by_side
 from footfall.model.latency import has_durations
 from footfall.model.schema import SUMMARY_ROWS, TABLES
 from footfall.store.table import DataFile, time_span
-from footfall.store.transaction import in_groups
+from footfall.store.transaction import FULL_FILE_ROWS, in_groups
 
 PIECE_HITS = 2_500_000  # they share one reading of the sessions around them
 BATCH_ROWS = 320_000
@@ -105,11 +105,16 @@ class Piece:
         near = [file for file in self._tables.session_files if file.overlaps(low - rows.gap, high)]
         keep(self._tables.snapshot, "sessions", near)
         sessions = self._tables.sessions(near).filter(is_near(rows, self.files))
-        kinds = {each.dimension: rows.dimensions[each.dimension].of for group in rows.other_filters for each in group}
-        if "session" not in kinds.values():
-            return sessions
-        tested = (name for name, of in kinds.items() if of in ("session", "both"))
-        return sessions.select(*dict.fromkeys([*OF_A_SESSION, *tested])).collect().lazy()  # every batch needs them
+        return held_if_tested(rows, sessions)
+
+
+def held_if_tested(rows: Rows, sessions: pl.LazyFrame) -> pl.LazyFrame:
+    """Under a filter on sessions, each reading of hits is joined to them. They are then read only once."""
+    kinds = {each.dimension: rows.dimensions[each.dimension].of for group in rows.other_filters for each in group}
+    if "session" not in kinds.values():
+        return sessions
+    tested = (name for name, of in kinds.items() if of in ("session", "both"))
+    return sessions.select(*dict.fromkeys([*OF_A_SESSION, *tested])).collect().lazy()
 
 
 def one_for_each_core(work: Callable[[T], R], pieces: Iterable[T]) -> list[R]:
@@ -123,10 +128,23 @@ def one_for_each_core(work: Callable[[T], R], pieces: Iterable[T]) -> list[R]:
     return side_by_side(in_turn, pieces)
 
 
-def scan_sessions(sessions: pl.LazyFrame, files: Sequence[DataFile], wanted: Wanted) -> None:
-    plan, is_large = _selected(sessions, wanted, []), sum(file.rows for file in files) > BATCH_ROWS
-    for batch in plan.collect_batches(chunk_size=BATCH_ROWS) if is_large else [plan.collect()]:
-        side_by_side(functools.partial(Tally.add, batch=Batch(batch)), wanted.values())
+def scan_sessions(parts: Iterable[pl.LazyFrame], wanted: Wanted) -> None:
+    def add_to(tally: Tally) -> None:
+        tally.add(batch)  # not an argument, which would wait in the threads' queue long after its use
+
+    for part in parts:
+        for rows in _selected(part, wanted, []).collect().iter_slices(FULL_FILE_ROWS):
+            batch = Batch(rows)
+            side_by_side(add_to, wanted.values())
+
+
+def session_parts(rows: Rows, files: Sequence[DataFile]) -> Iterator[pl.LazyFrame]:
+    """A file at a time, since Polars would read far ahead. Not so if each would have to read the hits."""
+    tables = rows.tables
+    keep(tables.snapshot, "sessions", files)
+    reads_hits = any(rows.dimensions[each.dimension].of == "hit" for group in rows.other_filters for each in group)
+    for number, group in enumerate([list(files)] if reads_hits else [*in_groups(files, FULL_FILE_ROWS)] or [[]]):
+        yield rows.within(tables.all_hits, tables.sessions(group, with_waiting=not number)).sessions
 
 
 def with_these_visits(rows: Rows, visits: pl.DataFrame) -> pl.LazyFrame:

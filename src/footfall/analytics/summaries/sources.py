@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import polars as pl
@@ -29,7 +29,7 @@ from footfall.analytics.summaries.catalogue import (
     usable_summaries,
 )
 from footfall.analytics.summaries.tally import Tally
-from footfall.base.parallel import CORES, side_by_side
+from footfall.base.parallel import side_by_side
 from footfall.store.table import DataFile, time_span
 
 if TYPE_CHECKING:
@@ -90,6 +90,16 @@ class Sources:
         small = blocks.with_current_visits(self._tables.snapshot, self._tables.settings, self.stored["hits"].small)
         return Cover(self._tables, "hits", small)
 
+    @functools.cached_property
+    def with_route_changes(self) -> Rows:
+        """Rows that are only good for those, but quick to give them."""
+        if not self._of_sessions:
+            return self._rows
+        changes = self._tables.route_changes
+        theirs = pl.col("visitor_id").is_in(changes.select("visitor_id").collect().to_series().implode())
+        sessions = self._tables.sessions(self._tables.session_files).filter(theirs)
+        return self._rows.within(changes, scanning.held_if_tested(self._rows, sessions))
+
     def way(self, summary: Summary, columns: Iterable[str]) -> Way:
         cover, columns, site = self.stored[summary.table], set(columns), set(self._tables.site)
         zone = str(self._rows.span.start.tzinfo)
@@ -97,10 +107,11 @@ class Sources:
             return Way.SCANNED
         if summary.only and not any(block.files.get(summary.name) for block in cover.small):
             return Way.STORED  # no filter can find what is not there
+        is_tested_anyway = summary is PRESENCE and self._names and not self.is_of_a_small_site  # to follow the links
         if summary in (VIEWERS, VISITS):
             if summary is VIEWERS and not self._names:
                 return Way.STORED
-        elif self._names <= {*summary.keys, *site}:
+        elif self._names <= {*summary.keys, *site} and not is_tested_anyway:
             return Way.STORED
         tested = {*PATHS.keys, *PRESENCE.keys, *site, *(self._of_sessions if len(self._groups) == 1 else ())}
         found = LINKED_COLUMNS | (set(OF_404S) if summary.only == "status=404" else set())
@@ -122,10 +133,10 @@ class Sources:
             found[files][choice] = tally
         return found
 
-    def follow_links(self, small: Sequence[Block], work: "Callable[[Linked], T]", *of_paths: pl.Expr) -> Iterator[T]:
+    def follow_links(self, small: Sequence[Block], work: "Callable[[Linked], T]", *of_paths: pl.Expr) -> list[T]:
         """Some work on each block's hits that pass the filters, and these further tests."""
         if not small:
-            return
+            return []
         from footfall.analytics.summaries.links import Linked  # it loads NumPy
 
         visits = self._visits if self._of_sessions else None
@@ -133,8 +144,7 @@ class Sources:
         def follow(block: Block) -> T:
             return work(Linked(self._tables.snapshot, block, self._tests(block, visits, of_paths)))
 
-        for first in range(0, len(small), step := 3 * CORES):  # their results are held until all have come
-            yield from side_by_side(follow, small[first : first + step])
+        return side_by_side(follow, small)
 
     @functools.cached_property
     def _visits(self) -> pl.DataFrame:
