@@ -61,6 +61,7 @@ class HashedRows:
         chosen = np.flatnonzero(is_chosen := places == rows)
         is_few = 0 < len(chosen) <= min(_FEW_GROUPS, len(rows) // 32)
         if is_few:
+            numbered: NDArray[np.unsignedinteger[Any]]
             numbered = np.empty(len(rows), np.uint8 if len(chosen) <= 256 else np.uint16)
             numbered[chosen] = np.arange(len(chosen))
             groups = numbered.take(places, mode="wrap")

@@ -7,8 +7,8 @@ Links come in the order of `presence`, whose counts tell where each row's end. E
 which takes half the room of a column of numbers and half the time to read.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,13 +20,13 @@ from footfall.analytics.summaries.catalogue import CLICKS, LINKS, PATHS, PRESENC
 from footfall.analytics.summaries.hashed_rows import HashedRows
 from footfall.analytics.summaries.tally import tally
 from footfall.analytics.summaries.viewers import among
+from footfall.base.kept import Kept
 from footfall.model.clicks import IS_CLICK
 from footfall.model.sites import believed_site
 from footfall.store.snapshot import Snapshot
 
 Numbers = NDArray[np.signedinteger[Any]]
 FEW_HITS = 30_000
-T = TypeVar("T")
 
 
 class LinkedBatch(NamedTuple):
@@ -88,17 +88,6 @@ def _ranges(ends: Numbers, lengths: Numbers) -> Numbers:
     starts = ends - lengths
     steps[np.cumsum(lengths) - lengths] = starts - np.concatenate([[1], ends[:-1]]) + 1
     return np.cumsum(steps, out=steps)
-
-
-class _Kept(Generic[T]):
-    """As `functools.cached_property`, whose lock makes all blocks wait for one before Python 3.12."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: object, owner: type) -> T:
-        value = vars(instance)[self._compute.__name__] = self._compute(instance)
-        return value
 
 
 class Linked:
@@ -177,7 +166,7 @@ class Linked:
         """Where each hit that passes is in this summary."""
         return self._picked[1] if side is PATHS else self._presence_rows
 
-    @_Kept
+    @Kept
     def _picked(self) -> tuple[Numbers | slice, Numbers]:
         """The links that pass, and their rows of `paths`."""
         planes = self._planes("_path_rows")
@@ -191,7 +180,7 @@ class Linked:
             picked, paths = passing if isinstance(picked, slice) else picked[passing], paths[passing]
         return picked, paths.astype(np.intp)
 
-    @_Kept
+    @Kept
     def _presence_rows(self) -> Numbers:
         picked = self._picked[0]
         if not isinstance(picked, slice) and len(picked) < len(self._counts) // 4:
@@ -200,20 +189,20 @@ class Linked:
         opens[self._ends[:-1]] = 1
         return np.cumsum(opens, out=opens)[picked]
 
-    @_Kept
+    @Kept
     def _ends(self) -> Numbers:
         """Where the links of each row of `presence` end."""
         return np.cumsum(self._counts)
 
-    @_Kept
+    @Kept
     def _sizes(self) -> Numbers:
         return _from_planes([plane[self._picked[0]] for plane in self._planes("_sizes")])
 
-    @_Kept
+    @Kept
     def _is_click(self) -> NDArray[np.bool_]:
         return self._test(PATHS, IS_CLICK)
 
-    @_Kept
+    @Kept
     def _counts(self) -> Numbers:
         return self._read(PRESENCE, ["_count"])[0].to_numpy()
 

@@ -1,7 +1,6 @@
 """Summaries of files, made in one pass and in bounded memory."""
 
 import functools
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
@@ -13,7 +12,7 @@ from footfall.analytics.site_snapshot import keep
 from footfall.analytics.summaries import viewers
 from footfall.analytics.summaries.catalogue import CLICKS, VIEWERS, VISITS, WORKED_OUT, Choice, Summary
 from footfall.analytics.summaries.tally import Batch, Tally
-from footfall.base.parallel import CORES, side_by_side
+from footfall.base.parallel import side_by_side
 from footfall.model.latency import has_durations
 from footfall.model.schema import SUMMARY_ROWS, TABLES
 from footfall.store.table import DataFile, time_span
@@ -21,7 +20,6 @@ from footfall.store.transaction import FULL_FILE_ROWS, in_groups
 
 PIECE_HITS = 2_500_000  # they share one reading of the sessions around them
 BATCH_ROWS = 320_000
-_MOST_AT_ONCE = 4
 MOST_CLICKS_HELD = 2_500_000
 OF_A_CLICK = ("visitor_id", "ts", "device_id", "session_cookie")  # what tells its session
 OF_A_SESSION = ("_visit", "_is_new", "visitor_id", "started_at", "ended_at", "device_id", "session_cookie")
@@ -29,7 +27,6 @@ OF_A_SESSION = ("_visit", "_is_new", "visitor_id", "started_at", "ended_at", "de
 VISIT_OF_A_ROW = pl.col("visitor_id") ^ pl.col("_session")
 _SESSION = (pl.col("visitor_id") ^ pl.col("_visit")).alias("_session")
 T = TypeVar("T")
-R = TypeVar("R")
 Wanted = Mapping[Choice, Tally]
 
 
@@ -96,7 +93,7 @@ class Piece:
                 _add(hits, choice.summary, tally)
             return then(hits)
 
-        return one_for_each_core(work, plans)
+        return side_by_side(work, plans)
 
     @functools.cached_property
     def _sessions(self) -> pl.LazyFrame:
@@ -117,25 +114,10 @@ def held_if_tested(rows: Rows, sessions: pl.LazyFrame) -> pl.LazyFrame:
     return sessions.select(*dict.fromkeys([*OF_A_SESSION, *tested])).collect().lazy()
 
 
-def one_for_each_core(work: Callable[[T], R], pieces: Iterable[T]) -> list[R]:
-    """As `side_by_side`, with no more pieces in memory than can be worked on."""
-    turns = threading.Semaphore(min(CORES, _MOST_AT_ONCE))
-
-    def in_turn(piece: T) -> R:
-        with turns:
-            return work(piece)
-
-    return side_by_side(in_turn, pieces)
-
-
 def scan_sessions(parts: Iterable[pl.LazyFrame], wanted: Wanted) -> None:
-    def add_to(tally: Tally) -> None:
-        tally.add(batch)  # not an argument, which would wait in the threads' queue long after its use
-
     for part in parts:
         for rows in _selected(part, wanted, []).collect().iter_slices(FULL_FILE_ROWS):
-            batch = Batch(rows)
-            side_by_side(add_to, wanted.values())
+            side_by_side(functools.partial(Tally.add, batch=Batch(rows)), wanted.values())
 
 
 def session_parts(rows: Rows, files: Sequence[DataFile]) -> Iterator[pl.LazyFrame]:
