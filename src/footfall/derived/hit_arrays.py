@@ -3,17 +3,16 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 import numpy as np
 import polars as pl
 
 from footfall.base.frames import categorised, count_of
+from footfall.base.kept import Kept
 from footfall.derived.arrays import Flags, Numbers, flags_of, numbers_of, order_by
 from footfall.model.clicks import IS_CLICK
 from footfall.model.schema import HITS
 
-T = TypeVar("T")
 _FEW_TEXTS = 256  # dropping the unused ones of so few would cost more than it saves
 
 
@@ -61,17 +60,6 @@ class Coded:
         """Only these rows, and only their texts."""
         used, places = _renumbered(self.places.take(rows), len(self.texts))
         return Coded(self.texts if len(used) == len(self.texts) else self.texts.gather(used), places)
-
-
-class _Kept(Generic[T]):
-    """As `cached_property`, which before Python 3.12 lets only one thread at a time compute, for all objects."""
-
-    def __init__(self, compute: Callable[["HitArrays"], T]) -> None:
-        self._compute = compute
-
-    def __get__(self, hits: "HitArrays", _: type) -> T:
-        value = vars(hits)[self._compute.__name__] = self._compute(hits)
-        return value
 
 
 class HitArrays:
@@ -136,29 +124,29 @@ class HitArrays:
             self._listed[name] = Coded(texts, places)
         return self._listed[name]
 
-    @_Kept
+    @Kept
     def moments(self) -> Numbers:
         """Microseconds since 1970."""
         return self.numbers("ts")
 
-    @_Kept
+    @Kept
     def status(self) -> Numbers:
         """0 where it is not logged."""
         return self.numbers("status")
 
-    @_Kept
+    @Kept
     def is_click(self) -> Flags:
         return flags_of(pl.DataFrame([self.column("kind"), self.column("status")]).select(IS_CLICK).to_series())
 
-    @_Kept
+    @Kept
     def is_asset(self) -> Flags:
         return self.is_in("kind", "asset")
 
-    @_Kept
+    @Kept
     def is_post(self) -> Flags:
         return self.is_in("method", "POST")
 
-    @_Kept
+    @Kept
     def is_internal(self) -> Flags:
         return self.is_in("channel", "internal")
 
@@ -166,7 +154,7 @@ class HitArrays:
         """The chosen rows, with each visitor's side by side and in order of time."""
         return self._order.compress(chosen.take(self._order))
 
-    @_Kept
+    @Kept
     def _order(self) -> Numbers:
         return order_by(self.numbers("visitor_id"), self.moments)[0]
 

@@ -10,7 +10,7 @@ from footfall.analytics.answers import answer
 from footfall.analytics.periods import Span, graph_span
 from footfall.analytics.query import Query
 from footfall.analytics.rows import Rows, site_now
-from footfall.operations.overview import has_durations
+from footfall.model.latency import has_durations
 from footfall.workspace import Workspace
 
 HEADLINE = ("hits", "visitors", "bytes", "server_errors", "error_rate", "p50_ms", "p95_ms")
