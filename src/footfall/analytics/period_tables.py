@@ -85,11 +85,14 @@ class PeriodTables:
         )
         return self._with_posers_as_bots(sessions, (min(bounds), max(bounds)) if bounds else None)
 
-    @property
+    @functools.cached_property
     def may_be_spanned(self) -> bool:
-        """Whether some session may start before the period and end after it."""
-        files = (file for file in self.session_files if file.overlaps(self.end, 2**62))
-        return bool(self.joined.height) or any(file.overlaps(-(2**62), self.start) for file in files)
+        """Whether some session may start before the period and end after it. Only hits tell if it counts."""
+        files = [f for f in self.session_files if f.overlaps(self.end, 2**62) and f.overlaps(-(2**62), self.start)]
+        if self.joined.height or not files:
+            return bool(self.joined.height)
+        is_around = (self.start > STARTED) & (self.end <= ENDED)
+        return bool(self.snapshot.scan("sessions", files).select(is_around.any()).collect().item())
 
     def with_dns_verdicts(self, hits: pl.LazyFrame) -> pl.LazyFrame:
         return with_dns_verdicts(hits, self._decisions) if self.snapshot.tables["decisions"].files else hits
