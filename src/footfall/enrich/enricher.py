@@ -22,6 +22,7 @@ from footfall.model.sites import CLIENT, SALT
 
 _CLIENT = ("ip", "user_agent", "agent_digest")
 _ORIGIN = " origin"
+MASKED = " masked "  # begins the name of a column that is to replace another, once rules have seen that one
 
 
 class Enricher:
@@ -51,7 +52,7 @@ class Enricher:
         coded, paths = categorised(text_column(rows, "path"))
         described = self._by_path(paths)
         masked = with_texts(coded, paths, described["masked"].cast(pl.String).fill_null(paths))
-        return described.select(SHAPE_COLUMNS).gather(coded.to_physical()).with_columns(masked_path=masked)
+        return described.select(SHAPE_COLUMNS).gather(coded.to_physical()).with_columns(masked.alias(MASKED + "path"))
 
     def describe_client(self, rows: pl.DataFrame) -> pl.DataFrame:
         described = self._by_agent(text_column(rows, "user_agent"))

@@ -30,8 +30,7 @@ def masked_hits(pipeline: Pipeline, hits: pl.DataFrame) -> pl.DataFrame:
         hits[name] for name in names if hits.schema[name] in (pl.String, pl.List(pl.String)) and hits[name].count()
     ]
     hits = hits.with_columns(each_item(text, pipeline.masker.text) for text in texts)
-    masked = pipeline.mask(hits.with_columns(masked_path=per_category(hits["path"], pipeline.masker.text)))
-    return add_campaign(masked.drop("masked_path"))
+    return add_campaign(pipeline.mask(hits))
 
 
 def masked_rows(pipeline: Pipeline, rules: "Rules | None", table: str, rows: pl.DataFrame) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from footfall.base.parallel import side_by_side
 from footfall.base.settings import Settings
 from footfall.base.zones import site_zone_name
 from footfall.enrich.app_events import AppEvents
-from footfall.enrich.enricher import Enricher
+from footfall.enrich.enricher import MASKED, Enricher
 from footfall.enrich.masking import Masker, MaskSettings
 from footfall.enrich.pages import PageNames
 from footfall.formats import app
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _FREE_TEXT = ("host", "query", "user_id", "server", *schema.FETCH_COLUMNS)
 _LINK_INPUTS = ("ts", "server", "connections")
-_WORKING_COLUMNS = ("agent_digest", "masked_path", "is_app", "cookie", "body", "content_type")
+_WORKING_COLUMNS = ("agent_digest", "is_app", "cookie", "body", "content_type")
 _Step = Callable[[pl.DataFrame], pl.DataFrame]
 
 
@@ -63,8 +63,8 @@ class Pipeline:
         self.rejects = Rejects(settings, self.masker)
         self._page_names = PageNames(settings)
         self._app_events = AppEvents(self.masker)
+        self._lookups = (enricher.describe_client, enricher.describe_path, enricher.locate)
         self._enrichments: tuple[_Step, ...] = (
-            _at_once(enricher.describe_client, enricher.describe_referrer, enricher.describe_path, enricher.locate),
             enricher.check_crawlers,
             enricher.classify_request,
             enricher.read_cookies,
@@ -87,13 +87,13 @@ class Pipeline:
             counts = links.count(index.locate(rows.select("line", cs.by_name(_LINK_INPUTS, require_all=False))))
             tables["links"] = counts.with_columns(self.masker.text(counts["server"]))
         if rules is None:
-            rows = self.enriched(rows)
+            rows = self.enriched(rows, is_final=True)
         else:
             early = rules.drop_early(rows)
             applied = rules.apply(self.enriched(early.rows), self.masker)
             rows = applied.rows
             tables["filtered"] = index.count_by_rule(pl.concat([early.dropped, applied.dropped]))
-        rows = add_campaign(self.mask(rows)).drop(_WORKING_COLUMNS, strict=False)
+        rows = add_campaign(self.mask(rows)).drop(*_WORKING_COLUMNS, cs.starts_with(MASKED), strict=False)
         counts = index.tally(parsed, rows["line"], tables["rejects"]["line"])
         if app.RECORD in rows:
             rows, events = self._app_events.split(rows)
@@ -112,9 +112,10 @@ class Pipeline:
         rows = self._log_hosts.fill(_with_stored_names(parsed.rows), batch.pieces)
         return rows, self.rejects.collect(parsed.rejects, lines, index, rules), parsed.notes
 
-    def enriched(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows as rules see them."""
-        rows = _with_stored_names(rows)
+    def enriched(self, rows: pl.DataFrame, is_final: bool = False) -> pl.DataFrame:
+        """The rows as rules see them. `is_final` says that no rule will, so that masking can start early."""
+        rows, urls = _with_stored_names(rows), self._masked_urls if is_final else self.enricher.describe_referrer
+        rows = rows.with_columns(itertools.chain(*side_by_side(lambda step: step(rows), (*self._lookups, urls))))
         for step in self._enrichments:
             rows = step(rows)
         return rows
@@ -132,10 +133,17 @@ class Pipeline:
             masked += [self.masker.address(rows[name].cast(pl.String)) for name in ("ip", "peer", "forwarded_for")]
         return self.name_pages(rows.with_columns(masked))
 
+    def _masked_urls(self, rows: pl.DataFrame) -> pl.DataFrame:
+        described = self.enricher.describe_referrer(rows)
+        rows = rows.with_columns(described)
+        return described.with_columns(
+            self._masked(rows, n).alias(MASKED + n) for n in ("referrer", "query") if n in rows
+        )
+
     def _masked(self, rows: pl.DataFrame, name: str) -> pl.Series:
-        if name == "path" and "masked_path" in rows:
-            return rows["masked_path"].alias(name)
-        return per_category(rows[name], self.masker.text) if name == "referrer" else self.masker.text(rows[name])
+        if MASKED + name in rows:
+            return rows[MASKED + name].alias(name)
+        return per_category(rows[name], self.masker.text) if name in ("path", "referrer") else self.masker.text(rows[name])
 
     def name_pages(self, masked: pl.DataFrame) -> pl.DataFrame:
         queries = masked.select(pl.when(pl.col("kind") == "page").then(text_column(masked, "query"))).to_series()
@@ -144,11 +152,6 @@ class Pipeline:
     def _without_cut_value(self, piece: Piece) -> Lines:
         text: str = self.masker.without_cut_value(piece.lines.series).item() or ""
         return Lines(text.encode() + b"\n")
-
-
-def _at_once(*steps: _Step) -> _Step:
-    """From steps that each give only their own columns."""
-    return lambda rows: rows.with_columns(itertools.chain(*side_by_side(lambda step: step(rows), steps)))
 
 
 def _with_stored_names(rows: pl.DataFrame) -> pl.DataFrame:

@@ -30,7 +30,7 @@ from footfall.rules.model import (
 
 # Names that the pipeline, the views and the query object use beside the columns of `hits`.
 _TAKEN = """
-    line agent_digest masked_path is_app filename url session_id csvp session_key previous_ts nth opens first_seen
+    line agent_digest is_app filename url session_id csvp session_key previous_ts nth opens first_seen
     minute hour day week month hits ips visitors sessions errors duration bounce_rate views_per_session mean_ms max_ms
     books looks crawler_hits human_hits listed_before listed_day listed_ip first_listed_at
     gap follows_links serves_assets one_of_too_many app_record low high
