@@ -2,10 +2,11 @@
 
 import collections
 import contextlib
+import operator
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,6 +31,11 @@ def side_by_side(work: Callable[[T], R], pieces: Iterable[T]) -> list[R]:
         future.result()
     # A cancelled request stays in the helpers' queue, and must keep no result alive.
     return [results.pop(place) for place in range(len(results))]
+
+
+def both(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    results: list[Any] = side_by_side(operator.call, [first, second])
+    return results[0], results[1]
 
 
 def _work_off(waiting: collections.deque[tuple[int, Callable[[T], R], T]], results: dict[int, R]) -> None:

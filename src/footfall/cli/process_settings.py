@@ -20,3 +20,9 @@ def tune() -> None:
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 128 << 20)
         mallopt(_M_ARENA_MAX, 1)
+
+
+def give_back() -> None:
+    """Return the memory that held a log's text. Polars has an allocator of its own, and could not use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from footfall.cli import process_settings
 from footfall.cli.ingest import ingest_with_progress
 from footfall.cli.options import Command, log_options, named_folder, names_logs, open_warehouse, site_keywords
 from footfall.cli.output import say
@@ -90,6 +91,7 @@ def warehouse_with(logs: tuple[str, ...], options: dict[str, Any]) -> Iterator["
     if names_logs(logs, options):
         with warehouse_or_scratch() as warehouse:
             ingest_with_progress(warehouse, logs, **options)
+            process_settings.give_back()
             yield warehouse
     else:
         configure_without_logs(warehouse := open_warehouse(), **options)

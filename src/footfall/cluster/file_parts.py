@@ -14,7 +14,7 @@ from footfall.cluster.file_exchange import Remote
 from footfall.formats import LogFormat
 from footfall.formats.lines import Lines
 from footfall.loading.batches import in_batches
-from footfall.loading.loader import StagedBatch, stage_batch
+from footfall.loading.loader import StagedBatch, stage_output
 from footfall.loading.planning import Plan, pieces_between
 from footfall.pipeline import Pipeline
 from footfall.sources import chunks
@@ -70,8 +70,8 @@ class Reader:
         outcome, stager, pipeline = Outcome(), self.remote.stager(), self._pipeline(parts[0].hosts)
         pieces = (piece for part in parts for piece in self._pieces(part, outcome))
         for batch in in_batches(pieces):
-            staged, _ = stage_batch(stager, batch, pipeline, self.rules, self.import_id)
-            outcome.batches.append(staged)
+            output = pipeline.process(batch, self.rules)
+            outcome.batches.append(stage_output(stager, batch, output, pipeline.masker, self.import_id))
         return outcome
 
     def headers(self, part: Part) -> Lines:

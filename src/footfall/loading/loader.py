@@ -8,7 +8,6 @@ import json
 import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -16,14 +15,14 @@ from filelock import FileLock, Timeout
 from footfall import derived
 from footfall.analytics import summaries
 from footfall.base.errors import FootfallError
-from footfall.base.parallel import CORES
+from footfall.base.parallel import CORES, both
 from footfall.derived import aside
 from footfall.enrich.masking import Masker, MaskSettings, key_file
 from footfall.loading import cdn_trust, copies, erasure, ledger, removal, site_arrangement, unplaced
 from footfall.loading.server_logs import ServerLogs
 from footfall.model.schema import FED_TABLES, READS
 from footfall.model.sites import are_apart
-from footfall.pipeline import Pipeline
+from footfall.pipeline import Output, Pipeline
 from footfall.rules.watch import RuleWatcher
 from footfall.sources.batch import Batch, Stretch
 from footfall.store.snapshot import Snapshot
@@ -32,9 +31,6 @@ from footfall.store.store import LEDGER
 from footfall.store.transaction import SMALL_FILE_ROWS, Transaction
 from footfall.store.writer import Writer
 from footfall.workspace import Workspace, derivations
-
-if TYPE_CHECKING:
-    from footfall.rules.engine import Rules
 
 HOSTS_FACT = "own_hosts"
 WORKERS = min(max(CORES, 2), 8)  # batches that are staged at once
@@ -60,11 +56,8 @@ def guessed_hosts(snapshot: Snapshot) -> list[str]:
     return hosts
 
 
-def stage_batch(
-    stager: Stager, batch: Batch, pipeline: Pipeline, rules: "Rules | None", import_id: int
-) -> tuple[StagedBatch, pl.DataFrame]:
-    """The batch as staged files, with no summaries yet, and its hits. A cluster's executors call this too."""
-    output = pipeline.process(batch, rules)
+def stage_output(stager: Stager, batch: Batch, output: Output, masker: Masker, import_id: int) -> StagedBatch:
+    """The processed batch as staged files, with no summaries yet. A cluster's executors call this too."""
     stamps = {"import_id": pl.lit(import_id, pl.Int32), "read_at": pl.lit(dt.datetime.now(dt.UTC))}
     files = []
     for table, rows in output.tables.items():
@@ -73,9 +66,9 @@ def stage_batch(
             files.append(stager.stage(table, rows.with_columns(**{n: v for n, v in stamps.items() if n in wanted})))
     stretches = [piece.stretch for piece in batch.pieces]
     reads = pl.DataFrame([vars(stretch) for stretch in stretches], infer_schema_length=None).hstack(output.counts)
-    reads = reads.with_columns(pipeline.masker.text(reads["name"]), **stamps)
+    reads = reads.with_columns(masker.text(reads["name"]), **stamps)
     reads = reads.select(reads.get_column(name, default=pl.lit(None)).alias(name) for name in READS).cast(READS)
-    return StagedBatch(stretches, files, reads, {}, output.notes), output.tables["hits"]
+    return StagedBatch(stretches, files, reads, {}, output.notes)
 
 
 class Loader:
@@ -129,9 +122,15 @@ class Loader:
 
     def stage(self, batch: Batch, pipeline: Pipeline | None = None, import_id: int | None = None) -> StagedBatch:
         pipeline = pipeline or self.pipeline
-        staged, hits = stage_batch(self.writer, batch, pipeline, self.rules.current(), import_id or self.import_id)
-        for file in (file for each in staged.files if each.table == "hits" for file in each.files):
-            staged.summaries.update(derivations.summarise(file, hits, pipeline.settings))
+        output = pipeline.process(batch, self.rules.current())
+        if (hits := output.tables["hits"]).is_empty():
+            return stage_output(self.writer, batch, output, pipeline.masker, import_id or self.import_id)
+        staged, summaries_of = both(
+            lambda: stage_output(self.writer, batch, output, pipeline.masker, import_id or self.import_id),
+            lambda: derivations.summarise(hits, pipeline.settings),
+        )
+        [file] = (file for each in staged.files if each.table == "hits" for file in each.files)
+        staged.summaries.update(summaries_of(file))
         return staged
 
     def commit(self, batches: Sequence[StagedBatch], more_follow: bool = False) -> int:

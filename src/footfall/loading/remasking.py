@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from footfall.base.frames import per_category
 from footfall.loading.erasure import underived_tables
 from footfall.model.schema import EXTRA_PREFIX
 from footfall.pipeline import Pipeline, add_campaign

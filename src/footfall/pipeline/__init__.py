@@ -143,7 +143,9 @@ class Pipeline:
     def _masked(self, rows: pl.DataFrame, name: str) -> pl.Series:
         if MASKED + name in rows:
             return rows[MASKED + name].alias(name)
-        return per_category(rows[name], self.masker.text) if name in ("path", "referrer") else self.masker.text(rows[name])
+        return (
+            per_category(rows[name], self.masker.text) if name in ("path", "referrer") else self.masker.text(rows[name])
+        )
 
     def name_pages(self, masked: pl.DataFrame) -> pl.DataFrame:
         queries = masked.select(pl.when(pl.col("kind") == "page").then(text_column(masked, "query"))).to_series()

@@ -35,20 +35,21 @@ from footfall.workspace.log_zone import follow_log_zone, with_zone_of
 MODULES: tuple[Derivation, ...] = (defence, audience, sessions)
 
 
-def summarise(file: DataFile, hits: pl.DataFrame, settings: Settings) -> Summaries:
-    """Every module's summary of the hits that were just staged as this file."""
-    return _summaries(MODULES, file, HitArrays(hits), settings, may_change_zone=file.rows >= SMALL_FILE_ROWS)
+def summarise(hits: pl.DataFrame, settings: Settings) -> Callable[[DataFile], Summaries]:
+    """Every module's summary of the hits, once it is known which file they were staged as."""
+    return _summaries(MODULES, HitArrays(hits), settings, may_change_zone=hits.height >= SMALL_FILE_ROWS)
 
 
 def _summaries(
-    modules: Sequence[Derivation], file: DataFile, hits: HitArrays, settings: Settings, may_change_zone: bool = False
-) -> Summaries:
+    modules: Sequence[Derivation], hits: HitArrays, settings: Settings, may_change_zone: bool = False
+) -> Callable[[DataFile], Summaries]:
     times = landmarks.summarise(hits, settings)
     if may_change_zone:  # should the zone turn out to have summer time, this spares reading them again
         settings = with_zone_of(times.lazy(), settings)
     summarisers = (getattr(module, "summarise", None) for module in modules)
     found = {summariser: summariser(hits, settings) for summariser in summarisers if summariser}
-    return {(made_by, file): (settings, summary) for made_by, summary in (found | {landmarks.summarise: times}).items()}
+    found[landmarks.summarise] = times
+    return lambda file: {(made_by, file): (settings, summary) for made_by, summary in found.items()}
 
 
 def refresh(
@@ -128,7 +129,7 @@ def _read_once(modules: Sequence[Derivation], update: Update) -> Summaries:
     """The summaries of the larger new files that have none, from one reading for all modules."""
 
     def read(file: DataFile) -> Summaries:
-        return _summaries(modules, file, HitArrays(update.snapshot.scan("hits", [file]).collect()), update.settings)
+        return _summaries(modules, HitArrays(update.snapshot.scan("hits", [file]).collect()), update.settings)(file)
 
     unread = (file for file in update.new["hits"] if (landmarks.summarise, file) not in update.ready)
     found = side_by_side(read, (file for file in unread if file.rows >= SMALL_FILE_ROWS))
