@@ -62,7 +62,7 @@ def reprocess(loader: Loader, progress: Callable[[int, int], None] | None) -> tu
         staged = loader.writer.stage("hits", rows, hits.schema)
         # Summaries wait in memory for the commit, so later files are read again instead.
         if staged.files and files[0] in earliest:
-            return _Redone(staged, filtered, derivations.summarise(staged.files[0], rows, pipeline.settings))
+            return _Redone(staged, filtered, derivations.summarise(rows, pipeline.settings)(staged.files[0]))
         return _Redone(staged, filtered)
 
     batches: list[StagedBatch] = []

@@ -63,7 +63,7 @@ class Pipeline:
         self.rejects = Rejects(settings, self.masker)
         self._page_names = PageNames(settings)
         self._app_events = AppEvents(self.masker)
-        self._lookups = (enricher.describe_client, enricher.describe_path, enricher.locate)
+        self._lookups: tuple[_Step, ...] = (enricher.describe_client, enricher.describe_path, enricher.locate)
         self._enrichments: tuple[_Step, ...] = (
             enricher.check_crawlers,
             enricher.classify_request,
@@ -114,8 +114,9 @@ class Pipeline:
 
     def enriched(self, rows: pl.DataFrame, is_final: bool = False) -> pl.DataFrame:
         """The rows as rules see them. `is_final` says that no rule will, so that masking can start early."""
-        rows, urls = _with_stored_names(rows), self._masked_urls if is_final else self.enricher.describe_referrer
-        rows = rows.with_columns(itertools.chain(*side_by_side(lambda step: step(rows), (*self._lookups, urls))))
+        rows = _with_stored_names(rows)
+        lookups = (*self._lookups, self._masked_urls if is_final else self.enricher.describe_referrer)
+        rows = rows.with_columns(itertools.chain(*side_by_side(lambda step: step(rows), lookups)))
         for step in self._enrichments:
             rows = step(rows)
         return rows

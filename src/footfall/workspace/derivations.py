@@ -8,7 +8,7 @@ import polars as pl
 
 from footfall.analytics import sessions, summaries
 from footfall.audience import derivation as audience
-from footfall.base.parallel import side_by_side
+from footfall.base.parallel import both, side_by_side
 from footfall.base.settings import Settings
 from footfall.defence import derivation as defence
 from footfall.derived import (
@@ -153,8 +153,7 @@ def _update_each(modules: Sequence[Derivation], update: Update) -> None:
         transaction = update.transaction
         apart = Transaction(transaction.stager, replace(transaction.snapshot, facts=transaction.facts))
         update_defence = functools.partial(defence.update, replace(update, transaction=apart), judge)
-        both: list[Callable[[], None]] = [update_others, update_defence]
-        side_by_side(lambda work: work(), both)
+        both(update_others, update_defence)
         for table in defence.TABLES:
             transaction.remove(table, apart.removed(table))
             transaction.add(Staged(table, apart.snapshot.tables[table].schema, tuple(apart.added(table))))
