@@ -9,11 +9,15 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import polars as pl
 import pytest
 from plain_model import AGENTS
 
 from footfall import Warehouse
 from footfall.base import exports
+from footfall.model.schema import TABLES
+from footfall.store.store import Store
+from footfall.store.writer import StoreSettings, Writer
 
 RELEASED = Path(__file__).parent / "released"
 DERIVED = ("sessions", "offences", "listings", "blocklist", "posers")
@@ -52,3 +56,31 @@ def test_format_1_gives_the_figures_of_a_fresh_import(tmp_path, footfall):
     assert old["totals"]["page_views"] > 0
     for part in ("totals", "trends", "cards", "with_bots"):
         assert old[part] == new[part], part
+
+
+def test_a_scripts_table_survives_when_footfall_takes_its_name(tmp_path):
+    with tarfile.open(RELEASED / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    taken = [
+        "copies",
+        "erasures",
+        "route_changes",
+        "site_census",
+        "strikes",
+        "summary_blocks",
+        "summary_rows",
+        "verdicts",
+    ]
+    # As the release wrote a script's tables: to it, these names meant nothing.
+    earlier = Store(tmp_path / "warehouse", {name: each for name, each in TABLES.items() if name not in taken})
+    with Writer(earlier, StoreSettings()) as writer, writer.transaction() as transaction:
+        for name in [*taken, "copies_saved"]:
+            transaction.append(name, pl.DataFrame({"ts": [name, "text"], "n": [1, 2]}))
+            transaction.facts[f"jobs.table.{name}"] = ""
+    warehouse = Warehouse(tmp_path / "warehouse")
+    assert warehouse.report()["totals"]["page_views"] > 0
+    moved = {name: f"{name}_saved" for name in taken}
+    for name, now in (moved | {"copies": "copies_saved_saved", "copies_saved": "copies_saved"}).items():
+        assert warehouse.sql(f"FROM {now} ORDER BY n").rows() == [(name, 1), ("text", 2)]
+    warehouse.run("INSERT INTO verdicts_saved VALUES ('more', 3)")
+    assert "n" not in Warehouse(tmp_path / "warehouse").sql("FROM verdicts").columns

@@ -34,6 +34,7 @@ def from_format_1(workspace: Workspace) -> None:
         _log.warning(
             "Upgrading %s: its %s hits are counted again. This happens once.", workspace.path, f"{hits.rows:,}"
         )
+        _free_taken_names(transaction, workspace)
         recover_log_zone(transaction, workspace.settings)
         for name in _OLD_FACTS:
             transaction.facts.pop(name, None)
@@ -55,6 +56,23 @@ def add_summaries(workspace: Workspace) -> None:
     with contextlib.suppress(FootfallError, OSError), workspace.writer() as writer:
         _log.warning("Summarising the hits in %s, so that later questions are quick.", workspace.path)
         summaries.catch_up(writer, workspace.settings)
+
+
+def _free_taken_names(transaction: Transaction, workspace: Workspace) -> None:
+    """A script's table may have a name that Footfall has since taken. It moves, with all its rows."""
+    for name in schema.TABLES:
+        if (partitions := transaction.facts.pop(schema.SCRIPT_TABLE_FACT + name, None)) is None:
+            continue
+        moved, columns = f"{name}_saved", workspace.store.stored_schema(name)
+        while moved in transaction.snapshot.tables:
+            moved += "_saved"
+        transaction.facts[schema.SCRIPT_TABLE_FACT + moved] = partitions
+        transaction.recreate(moved, columns)
+        for file in transaction.snapshot.tables[name].files:
+            rows = transaction.snapshot.scan(name, [file]).select(columns.names())
+            transaction.add(transaction.stager.restage(moved, rows))
+        transaction.recreate(name, schema.TABLES[name].schema)
+        _log.warning("Your table %s is now called %s, since Footfall has one of that name.", name, moved)
 
 
 def _is_named_otherwise(transaction: Transaction, settings: Settings) -> bool:

@@ -5,6 +5,7 @@ import polars as pl
 from footfall.store.table import TIMESTAMP, Declared
 
 FORMAT_1_FACT = "footfall.analytics.sessions"  # a warehouse has it until it is upgraded
+SCRIPT_TABLE_FACT = "jobs.table."  # a table is a script's if it has this fact, which lists its partition columns
 EXTRA_PREFIX = "extra_"  # a logged field that Footfall has no column for
 CAMPAIGN_COLUMNS = ("utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content")
 FETCH_COLUMNS = ("fetch_dest", "fetch_mode", "prefetch", "requested_with", "response_type")  # logged headers

@@ -138,6 +138,10 @@ class Store:
                 tables[name] = Contents(pl.Schema(held.schema | added), held.files)
         return tables
 
+    def stored_schema(self, table: str) -> pl.Schema:
+        """Without what `completed` adds. The caller holds the commit lock."""
+        return self._handle(table).contents.schema
+
     def _commit(
         self,
         changes: dict[str, Change],

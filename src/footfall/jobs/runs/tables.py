@@ -11,6 +11,7 @@ from footfall.analytics.actives.dimensions import follow_user_table
 from footfall.base.errors import FootfallError, suggest
 from footfall.jobs.connections.base import Unreachable
 from footfall.jobs.runs import saved_views
+from footfall.model.schema import SCRIPT_TABLE_FACT
 from footfall.store.snapshot import Snapshot
 from footfall.store.staging import Staged
 from footfall.store.table import Contents, DataFile
@@ -18,17 +19,15 @@ from footfall.store.transaction import Transaction
 from footfall.store.writer import Writer
 from footfall.workspace import Workspace
 
-# A table is a script's if it has this fact, which lists its partition columns.
-_FACT = "jobs.table."
 _FUNCTIONS = {"local_time", "local_day", "is_click", "mask", "ip_place"}
 
 
 def is_own(snapshot: Snapshot, table: str) -> bool:
-    return _FACT + table in snapshot.facts and table in snapshot.tables
+    return SCRIPT_TABLE_FACT + table in snapshot.facts and table in snapshot.tables
 
 
 def partitions_of(snapshot: Snapshot, table: str) -> list[str]:
-    return [name for name in snapshot.facts.get(_FACT + table, "").split("\n") if name]
+    return [name for name in snapshot.facts.get(SCRIPT_TABLE_FACT + table, "").split("\n") if name]
 
 
 def missing(snapshot: Snapshot, table: str) -> str:
@@ -87,7 +86,9 @@ class Draft:
     def create(self, table: str, schema: pl.Schema, partitions: Sequence[str], files: Iterable[Path]) -> None:
         """The files must have this schema. They are moved."""
         self._replaced.add(table)
-        self.snapshot = replace(self.snapshot, facts={**self.snapshot.facts, _FACT + table: "\n".join(partitions)})
+        self.snapshot = replace(
+            self.snapshot, facts={**self.snapshot.facts, SCRIPT_TABLE_FACT + table: "\n".join(partitions)}
+        )
         self._set(table, Contents(schema, self._adopt(table, files)))
 
     def drop(self, table: str) -> None:
@@ -133,10 +134,10 @@ class Draft:
 
     def _replace(self, transaction: Transaction, table: str) -> None:
         if contents := self.snapshot.tables.get(table):
-            transaction.facts[_FACT + table] = self.snapshot.facts[_FACT + table]
+            transaction.facts[SCRIPT_TABLE_FACT + table] = self.snapshot.facts[SCRIPT_TABLE_FACT + table]
             transaction.recreate(table, contents.schema)
             transaction.add(Staged(table, contents.schema, contents.files))
-        elif transaction.facts.pop(_FACT + table, None) is not None:
+        elif transaction.facts.pop(SCRIPT_TABLE_FACT + table, None) is not None:
             transaction.drop(table)
 
     def _amend(self, transaction: Transaction, table: str) -> None:
