@@ -110,7 +110,7 @@ def test_racing_imports(warehouse, large):
     assert_sound(warehouse, hits)
 
 
-@pytest.mark.parametrize("kilobytes", [8, 200, 900])
+@pytest.mark.parametrize("kilobytes", [8, 200, 800])
 def test_a_full_disk(warehouse, large, tmp_path, kilobytes):
     log, hits = large
     (disk := tmp_path / "disk").mkdir()

@@ -69,7 +69,7 @@ def test_sites_in_one_log(lines, alone, tmp_path):
 
 
 def test_sites_that_arrive_in_any_order_and_get_a_zone_later(lines, alone, tmp_path, monkeypatch):
-    monkeypatch.setattr(site_snapshot, "_SMALL_SITE_HITS", 0)  # as for large sites
+    monkeypatch.setattr(site_snapshot, "SMALL_SITE_HITS", 0)  # as for large sites
     rest = in_time_order(lines[SHOP][500:], lines[BLOG], lines[RIVAL][:300])
     parts = [rest[len(rest) // 2 :], rest[: len(rest) // 2]]
     warehouse = load(tmp_path / "all", lines[SHOP][:500], *parts)

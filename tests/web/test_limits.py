@@ -13,7 +13,7 @@ from services import wait_until
 
 from footfall import Warehouse
 from footfall.base import settings
-from footfall.model.sizes import TOTAL_BYTES
+from footfall.model.sizes import SENT, total_bytes
 
 DESCRIPTORS = 256
 POST = b"POST /api/sql HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
@@ -113,7 +113,7 @@ def test_absurd_sizes_that_are_stored_do_not_spoil_the_sum(tea_copy):
 
 def test_a_sum_of_sizes_is_exact_or_stops_at_a_ceiling():
     def total(size, count):
-        return pl.select(bytes=pl.repeat(size, count, dtype=pl.Int64)).select(TOTAL_BYTES).item()
+        return pl.select(bytes=pl.repeat(size, count, dtype=pl.Int64)).select(total_bytes(SENT)).item()
 
     assert total(2**40 + 1, 1001) == (2**40 + 1) * 1001
     assert total(2**45, 300_000) == 2**62
