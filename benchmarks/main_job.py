@@ -27,7 +27,8 @@ with tempfile.TemporaryDirectory() as scratch:
     log, page, warehouse, small = arguments.log, f"{scratch}/r.html", f"{scratch}/w", Path(scratch, "small.log")
     if log.suffix == ".gz":  # which GoAccess may not read
         log = Path(scratch, log.stem)
-        log.write_bytes(gzip.decompress(arguments.log.read_bytes()))
+        with gzip.open(arguments.log) as packed, log.open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
     with log.open("rb") as lines:
         small.write_bytes(b"".join(itertools.islice(lines, 10_000)))
     report = [*FOOTFALL, "-w", warehouse, "report", "-o", page]
@@ -44,7 +45,7 @@ with tempfile.TemporaryDirectory() as scratch:
     for _, (name, command) in itertools.product(range(arguments.rounds), commands.items()):
         shutil.rmtree(warehouse, ignore_errors=True)
         runs[name].append(run(*command))
-    stored = folder_bytes(warehouse)
+    share = folder_bytes(warehouse) / log.stat().st_size
 
 costs = {name: median(each) for name, each in runs.items()}
 for name, cost in costs.items():
@@ -54,7 +55,7 @@ verdict("Faster than GoAccess", seconds["GoAccess"] / seconds["Footfall"], at_le
 if arguments.analog:
     verdict("Faster than Analog", seconds["Analog"] / seconds["Footfall"], at_least=2.5)
 verdict("Peak memory", costs["Footfall"].megabytes, at_most=512, unit=" MB")
-verdict("Warehouse against log", 100 * stored / log.stat().st_size, at_most=20, unit="%")
+verdict("Warehouse against log", 100 * share, at_most=20, unit="%")
 start_up = seconds["Footfall on 10,000 lines"] / seconds["importing Polars and DuckDB"]
 verdict("10,000 lines against the imports alone", start_up, at_most=2.5)
 if arguments.geo:
