@@ -152,10 +152,7 @@ class Adaptive(LogFormat):
         """Two fields may change places, and the lines still fit. A client can fake that, so none may be gained."""
         if self.inner in self.declared or not isinstance(self.inner, TextFormat):
             return None
-        judged = rows[[name for name in ("line", "host", "referrer", "user_agent") if name in rows]]
-        if plausibility.misplaced(
-            pl.concat([judged.gather_every(rows.height // 500 + 1), judged.tail(100)])
-        ).is_empty():
+        if plausibility.misplaced(pl.concat([rows.gather_every(rows.height // 500 + 1), rows.tail(100)])).is_empty():
             return None
         odd = plausibility.misplaced(rows)
         format = self._detected(lines, odd)

@@ -7,6 +7,8 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
+from footfall.base.kept import Kept
+
 _SCAN_BYTES = 1 << 19  # fits the processor's cache
 # How Kubernetes, Docker and the journal mark a piece of a long line, which the next line goes on with.
 CRI_PIECE = r"^[^ ]+ std(?:out|err) P "
@@ -19,12 +21,9 @@ _PIECE = re.compile(ANY_PIECE.encode(), re.MULTILINE)
 class Lines:
     """Valid UTF-8 in which every line ends with one `\\n`. There is no `\\r\\n`, and a line may be blank."""
 
-    # `functools.cached_property` is not used: in Python 3.11 it makes all threads share one lock.
     def __init__(self, text: bytes, count: int | None = None) -> None:
         self.text = text
         self._count = count
-        self._ends: npt.NDArray[np.intp] | None = None
-        self._series: pl.Series | None = None
 
     @staticmethod
     def join(parts: Sequence["Lines"]) -> "Lines":
@@ -41,30 +40,27 @@ class Lines:
             whole -= 1
         ends = ends[: whole or None]
         lines = Lines(data[: ends[-1]] if len(ends) else b"")
-        lines._ends = ends
+        lines.ends = ends
         return lines
 
     @property
     def count(self) -> int:
         return len(self.ends) if self._count is None else self._count
 
-    @property
+    @Kept
     def ends(self) -> npt.NDArray[np.intp]:
         """The offset just past each line."""
-        if self._ends is None:
-            self._ends = _line_ends(self.text, len(self.text))
-        return self._ends
+        return _line_ends(self.text, len(self.text))
 
-    @property
+    @Kept
     def series(self) -> pl.Series:
         """One string a line, without its line end. Splitting costs time, so a format may work on `text` instead."""
-        if self._series is None:
-            self._series = self.read_with(pl.read_lines).to_series()
-        return self._series
+        return self.read_with(pl.read_lines).to_series()
 
     def clear(self) -> None:
         """Free the text, whoever else holds these lines."""
-        self.text, self._count, self._ends, self._series = b"", 0, None, None
+        vars(self).clear()
+        self.text, self._count = b"", 0
 
     def read_with(self, reader: Callable[[bytes], pl.DataFrame]) -> pl.DataFrame:
         """A row a line. Polars takes some first bytes for a BOM or an archive, unless a blank line comes before."""

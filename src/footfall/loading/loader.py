@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import datetime as dt
+import functools
 import itertools
 import json
 import logging
@@ -123,12 +124,12 @@ class Loader:
     def stage(self, batch: Batch, pipeline: Pipeline | None = None, import_id: int | None = None) -> StagedBatch:
         pipeline = pipeline or self.pipeline
         output = pipeline.process(batch, self.rules.current())
-        if (hits := output.tables["hits"]).is_empty():
-            return stage_output(self.writer, batch, output, pipeline.masker, import_id or self.import_id)
-        staged, summaries_of = both(
-            lambda: stage_output(self.writer, batch, output, pipeline.masker, import_id or self.import_id),
-            lambda: derivations.summarise(hits, pipeline.settings),
+        write = functools.partial(
+            stage_output, self.writer, batch, output, pipeline.masker, import_id or self.import_id
         )
+        if (hits := output.tables["hits"]).is_empty():
+            return write()
+        staged, summaries_of = both(write, lambda: derivations.summarise(hits, pipeline.settings))
         [file] = (file for each in staged.files if each.table == "hits" for file in each.files)
         staged.summaries.update(summaries_of(file))
         return staged

@@ -1,7 +1,6 @@
 """Several questions about the same rows, answered from stored summaries and one pass over what those leave."""
 
 import collections
-import operator
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +14,7 @@ from footfall.analytics.summaries.catalogue import CLICKS, PATHS, SITE, VIEWERS,
 from footfall.analytics.summaries.sources import Sources
 from footfall.analytics.summaries.tally import Tally
 from footfall.analytics.summaries.viewers import IS_LEFT_OUT, among
-from footfall.base.parallel import side_by_side
+from footfall.base.parallel import both, side_by_side
 from footfall.model.clicks import IS_CLICK
 from footfall.store.table import DataFile
 
@@ -172,7 +171,7 @@ class Reading:
             sessions = scanning.with_these_visits(self.rows, visits.rows())
             scanning.scan_sessions([sessions], of_sessions)
         elif any(choice.way is Way.LINKED for choice in of_hits):
-            side_by_side(operator.call, [lambda: self._add_hits(of_hits), lambda: self._add_sessions(of_sessions)])
+            both(lambda: self._add_hits(of_hits), lambda: self._add_sessions(of_sessions))
         else:  # a scan keeps every core busy, and needs much memory
             self._add_hits(of_hits)
             self._add_sessions(of_sessions)
